@@ -1,0 +1,1 @@
+"""The statistics: frames in, frames out, with no browser, database or terminal."""

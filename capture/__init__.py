@@ -1,0 +1,1 @@
+"""One question to one outcome, through a browser or an API."""

@@ -1,0 +1,1 @@
+"""Results as files: CSVs, the summary, the report and the bundle."""

@@ -1,0 +1,1 @@
+"""What a study is: its settings, questions, brands and preregistration."""

@@ -1,0 +1,36 @@
+"""The columns of a draw, which the archive, answer files and the analysis share."""
+
+import polars as pl
+
+CELL = ["intent_id", "phrasing_id", "engine"]
+IDENTITY = ["wave", *CELL, "replicate"]
+
+DRAW = pl.Schema(
+    {
+        "wave": pl.String,
+        "intent_id": pl.String,
+        "phrasing_id": pl.String,
+        "topic": pl.String,
+        "question": pl.String,
+        "engine": pl.String,
+        "replicate": pl.Int32,
+        "sitting": pl.String,
+        "captured_at": pl.Datetime("us", "UTC"),
+        "outcome": pl.String,
+        "answer": pl.String,
+        "citations": pl.List(pl.String),  # null: could not be read; empty: none
+        "model": pl.String,
+        "sent": pl.String,  # the text that really went out
+        "system_sent": pl.String,  # and the system prompt, if any
+        "setup": pl.String,  # hash of the settings that shape the engine's answers
+        "detail": pl.String,  # why a draw failed
+        "seconds": pl.Float64,
+        "evidence_sha256": pl.String,
+        "screenshot_sha256": pl.String,
+        "collector": pl.String,  # the version of driftfloor that asked
+        "parser": pl.String,  # and the one that read the evidence
+        "attempt": pl.Int32,
+        "reading": pl.Int32,  # counts the times that one attempt's evidence was parsed
+        "source": pl.String,  # the import that brought it; null for a captured draw
+    }
+)

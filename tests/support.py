@@ -1,0 +1,27 @@
+"""Helpers that tests of several stages use."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+DATA = ROOT / "tests" / "data"
+COMMAND = [sys.executable, "-m", "driftfloor.monitor"]
+
+
+def outside(name):
+    """A file that we may read but not ship; the test is skipped where it is absent."""
+    path = ROOT.parent / "shared" / name
+    if not path.exists():
+        pytest.skip(f"the outside file {name} is not on this machine")
+    return path
+
+
+def run(*arguments, code=0, **options):
+    """Runs the real command line, and checks its exit code and that it shows no traceback."""
+    done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8", **options)
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == code, done.stdout + done.stderr
+    return done

@@ -1,0 +1,1 @@
+"""Planning and running waves, the archive that keeps them, and importing."""
