@@ -1,0 +1,52 @@
+"""Sign-ins, kept outside the study and readable by their owner only.
+
+A sign-in is a copy of the browser's cookies and storage, not a profile: a profile loses its session
+cookies when it closes, and stays locked after a crash.
+"""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from platformdirs import user_data_path
+
+from ..queries.errors import DriftfloorError
+from ..queries.files import fingerprint, replacing
+
+
+def private_folder(name: str) -> Path:
+    folder = Path(os.environ.get("DRIFTFLOOR_HOME") or user_data_path("driftfloor", appauthor=False)) / name
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.chmod(0o700)
+    return folder
+
+
+def file_stem(name: str, url: str | None) -> str:
+    """Two studies may use one engine name for different sites."""
+    host = urlsplit(url or "").hostname
+    return re.sub(r"[^\w.-]", "_", f"{name[:60]}-{host}-{fingerprint([name, host])[:8]}")
+
+
+class SignIn:
+    def __init__(self, name: str, url: str | None) -> None:
+        self._name = name
+        self.path = private_folder("sign-ins") / f"{file_stem(name, url)}.json"
+
+    def load(self) -> Any:
+        try:
+            return json.loads(self.path.read_bytes())
+        except FileNotFoundError:
+            return None
+        except (OSError, ValueError):
+            raise DriftfloorError(
+                f"The saved sign-in {self.path} cannot be read. Delete it and run `driftfloor login {self._name}`."
+            ) from None
+
+    def save(self, state: Mapping[str, Any]) -> None:
+        with replacing(self.path) as partial:
+            partial.touch(mode=0o600)
+            partial.write_bytes(json.dumps(state).encode())

@@ -1,0 +1,83 @@
+"""Knowing a wall, a limit or an error by its wording, its address or its status."""
+
+import re
+from urllib.parse import urlsplit
+
+from ..queries.outcomes import Outcome
+from .reply import Reading
+
+SHORT_REPLY = 300
+WORDING = {
+    Outcome.BLOCKED: r"(please )?(verify|confirm) (that )?you('re| are) (a )?human|verification required"
+    r"|(our systems have detected )?unusual (activity|traffic)( has been detected| detected)?|access denied"
+    r"|you have been blocked|(please )?complete the (captcha|security check)|checking your browser",
+    Outcome.RATE_LIMITED: r"(429:? )?too many (requests|messages)|you('re| are) (making|sending) \w+ too (quickly|fast)"
+    r"|(you('ve| have) )?(reached|hit|exceeded) (your|the|our) ([\w-]+ ){0,3}(limit|quota)"
+    r"|(rate|message|usage|daily) limit (reached|exceeded)|quota exceeded|you('re| are| have been)( being)? rate.limited"
+    r"|(we('ve| have) )?temporarily limited access|(the )?server is busy",
+    Outcome.LOGIN_REQUIRED: r"sign up and repeat your request|(your )?session (has )?expired"
+    r"|(please |you (must|need to) )?(sign|log) ?(in|up)( or (sign|log) ?(in|up))? to (continue|keep chatting)"
+    r"|please (sign|log) ?in( again)?(?=[.!]|$)|(login|sign-in|authentication) required",
+    Outcome.ERROR: r"something (went|seems to have gone) wrong|an? (unexpected |internal |unknown )?error (has )?occurred"
+    r"|(i )?encountered an error|there was an error|your request couldn't be completed|failed to fetch"
+    r"|network error|internal server error|service unavailable|error in message stream|connection (error|lost)",
+}
+APOLOGY = r"\W*((i'm sorry|sorry|oops|hmm+|uh.oh|error( \d+)?)\W+)*"
+# A notice stops after its wording or goes on in a stock way; a sentence about it goes on otherwise.
+ENDING = (
+    r"(\s*($|[.!,:;…(\n—–-])| (while|when (generating|processing)|please|try|for (today|now|the|this)|of \w+"
+    r"|from your|in \d|on our|until|generating|processing|doing what|to your conversations)\b)"
+)
+LOGIN_ADDRESS = re.compile(r"^(auth|accounts|login)\.|/(log|sign)[-_]?in(/|$)", re.I)
+ADVICE = {
+    Outcome.BLOCKED: "The site shows a challenge or a block",
+    Outcome.RATE_LIMITED: "The site limits requests",
+    Outcome.LOGIN_REQUIRED: "The site asks for a sign-in",
+    Outcome.ERROR: "The site shows an error",
+}
+
+
+def named(outcome: Outcome, sign: str) -> Reading:
+    return Reading(outcome, detail=f"{ADVICE[outcome]}: {' '.join(sign.split())[:200]}")
+
+
+def _plain(text: str) -> str:
+    return text.replace("’", "'").replace("\xa0", " ").lower().strip()
+
+
+def failure_in_reply(text: str, question: str) -> Reading | None:
+    """Sites put failures where the answer goes. Only a short reply that opens with one counts."""
+    if len(text) > SHORT_REPLY:
+        return None
+    reply, asked = _plain(text), _plain(question)
+    found = [o for o, wording in WORDING.items() if re.match(f"{APOLOGY}({wording}){ENDING}", reply)]
+    if not found:
+        return None
+    # "Something went wrong. You have reached your limit." is a limit.
+    outcome = next(o for o, wording in WORDING.items() if re.search(wording, reply))
+    on_topic = re.search(WORDING[found[0]], asked) or re.search(
+        r"\b(http|status|error|code) [45]\d\d\b", asked
+    )
+    return None if on_topic and "try again" not in reply else named(outcome, text)
+
+
+def failure_in_notices(notices: list[str]) -> Reading | None:
+    for outcome, wording in WORDING.items():
+        for notice in notices:
+            if found := re.search(wording, _plain(notice)):
+                return named(outcome, found[0])  # the rest of a dialog can name the account
+    return None
+
+
+def failure_in_address(url: str, title: str) -> Reading | None:
+    """For a page that offers neither a prompt box nor an answer."""
+    parts = urlsplit(url)
+    place = f"{parts.hostname}{parts.path}"
+    if parts.path.startswith("/sorry/") or title.startswith(("Just a moment", "Attention Required")):
+        return named(Outcome.BLOCKED, place)
+    return named(Outcome.LOGIN_REQUIRED, place) if LOGIN_ADDRESS.search(place) else None
+
+
+def failure_in_status(status: int) -> Reading | None:
+    outcomes = {401: Outcome.LOGIN_REQUIRED, 403: Outcome.BLOCKED, 429: Outcome.RATE_LIMITED}
+    return named(outcomes.get(status, Outcome.ERROR), f"HTTP {status}") if status >= 400 else None
