@@ -1,0 +1,199 @@
+"""A wave from its opening to its close, for `wave` and for the scheduler."""
+
+import itertools
+import sys
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import polars as pl
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+from ..queries.apis import ApiEngine
+from ..queries.errors import BadInput
+from ..waves import engines, plan
+from ..waves.evidence import expire_screenshots
+from ..waves.loop import run_async
+from ..waves.plan import Plan, Standing
+from ..waves.run import Run
+from .commands.common import say
+from .folder import StudyFolder
+
+GUESSED_SECONDS = {"page": 30, "api": 10}
+
+
+@dataclass(frozen=True)
+class WaveResult:
+    name: str
+    state: str  # "complete", "incomplete", or "open" if `wave` can still resume it
+    deadline: datetime
+    coverage: pl.DataFrame  # per engine: planned, observed, failed, citations_unread, not_asked
+
+
+class Runner:
+    """Whoever opens, captures or closes a wave must hold the study's `sole_writer` lock."""
+
+    def __init__(
+        self, study: StudyFolder, now: Callable[[], datetime], stop: threading.Event, progress: bool
+    ) -> None:
+        self.study, self.now, self.stop, self._progress = study, now, stop, progress
+        self.archive = study.archive
+
+    def tell(self, text: str) -> None:
+        if self._progress:
+            say(text, err=True)
+
+    def wave(self, name: str | None) -> WaveResult:
+        with self.archive.read() as reader:
+            standing = plan.open_wave(reader)
+            plans = {record.key: record for record in reader.records("wave")}
+        if name in plans and not (standing and standing.plan.name == name):
+            self.tell(f"Wave {name} is closed already, so nothing was asked.")
+            return self.result(Plan.of(plans[name]))
+        if standing and self.now() >= standing.plan.deadline:
+            self.tell(f"Wave {standing.plan.name} has passed its deadline.")
+            self.close(standing.plan)
+            return self.wave(name)
+        if standing and name in (None, standing.plan.name):
+            self.tell(f"Resuming wave {standing.plan.name}.")
+            self._mention_edits(standing.plan)
+        else:
+            # Planned first, so that a wave is not given up for one that cannot start.
+            new = self.plan(name)
+            if standing:
+                self.close(standing.plan)
+            standing = self.open(new)
+        self.capture(standing, paced=False)
+        return self.result(standing.plan)
+
+    def plan(self, name: str | None) -> Plan:
+        settings, now = self.study.settings, self.now()
+        if not settings.engines:
+            raise BadInput(
+                f"{self.study.path / 'study.toml'} has no engine to ask. Add one, such as "
+                '[engines.practice] with preset = "practice-steady".'
+            )
+        with self.archive.read() as reader:
+            captured = [record.key for record in reader.records("wave")]
+            taken = {*captured, *reader.frame("SELECT DISTINCT wave FROM all_draws").to_series()}
+        if name is None:
+            today = now.astimezone(settings.schedule.zone).date()
+            names = (f"{today}-{n}" if n > 1 else str(today) for n in itertools.count(1))
+            name = next(name for name in names if name not in taken)
+        elif name in taken:
+            raise BadInput(f"An imported wave is called {name!r} already. Choose another name.")
+        elif not (0 < len(name) <= 100 and name.isprintable() and name == name.strip()):
+            raise BadInput(
+                f"{name!r} cannot name a wave. Use 1 to 100 characters, with no space at either end."
+            )
+        design, questions, setups = settings.study, self.study.questions, engines.setups(settings)
+        for note in self.study.before_wave():
+            self.tell(note)
+        deadline = now + settings.schedule.deadline
+        return Plan(name, len(captured) + 1, now, deadline, design.replicates, design.seed, questions, setups)
+
+    def open(self, new: Plan) -> Standing:
+        self.tell(self._forecast(new))
+        new.record(self.archive)
+        return Standing(new, defaultdict(list), defaultdict(list))
+
+    def _forecast(self, new: Plan) -> str:
+        with self.archive.read() as reader:
+            usual = dict(
+                reader.frame("SELECT engine, median(seconds) FROM all_draws GROUP BY ALL").iter_rows()
+            )
+        seconds, notes = [new.window_seconds * (1 - 1 / new.replicates)], []
+        for name, engine in engines.resolve(self.study.settings).items():
+            draws, settings = new.planned[name], engine.settings
+            each = usual.get(name) or GUESSED_SECONDS["api" if isinstance(settings, ApiEngine) else "page"]
+            seconds.append(
+                draws * max((each + settings.pause_seconds) / engine.concurrency, settings.pause_seconds)
+            )
+            if settings.daily_cap and draws > settings.daily_cap:
+                days = -(-draws // settings.daily_cap)
+                notes.append(
+                    f"\nAt its daily cap, {name} needs {days} days. "
+                    f"The wave closes on {self.local(new.deadline)}."
+                )
+        guess = (
+            ""
+            if all(usual.get(name) for name in new.setups)
+            else " (a guess, until each engine has been timed)"
+        )
+        return (
+            f"Wave {new.name}: {sum(new.planned.values()):,} draws on {', '.join(new.setups)}, "
+            f"about {_duration(max(seconds))}{guess}.{''.join(notes)}"
+        )
+
+    def _mention_edits(self, frozen: Plan) -> None:
+        settings = self.study.settings
+        design = (self.study.questions, settings.study.replicates)
+        if design != (frozen.questions, frozen.replicates) or settings.engines.keys() - frozen.setups.keys():
+            self.tell("Edits to its questions, engines and replicates apply from the next wave on.")
+
+    def capture(self, standing: Standing, *, paced: bool) -> None:
+        """Asks what can be asked now, and closes the wave if that was all."""
+        settings, frozen = self.study.settings, standing.plan
+        known = engines.resolve(settings)
+        asked = [known[name] for name in standing.unfinished() if name in known]
+        engines.prepare(asked)
+        console = Console(stderr=True)
+        columns = (
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            MofNCompleteColumn(),
+            TimeElapsedColumn(),
+        )
+        live = self._progress and sys.stderr.isatty()
+        try:
+            with Progress(*columns, console=console, disable=not live, transient=True) as bars:
+                tasks = {e.name: bars.add_task(e.name, total=frozen.planned[e.name]) for e in asked}
+                run = Run(
+                    self.study.path,
+                    standing,
+                    asked,
+                    paced=paced,
+                    zone=settings.schedule.zone,
+                    now=self.now,
+                    stop=self.stop,
+                    on_draws=lambda engine, done: bars.update(tasks[engine], completed=done),
+                    tell=self.tell,
+                )
+                run_async(run.capture())
+        finally:
+            self.archive.flush()
+        if self.now() >= frozen.deadline or not known.keys() & standing.unfinished():
+            self.close(frozen)
+
+    def close(self, frozen: Plan) -> None:
+        self.tell(f"Wave {frozen.name} closed as {plan.close(self.archive, frozen, self.now())}.")
+        if (days := self.study.settings.evidence.screenshot_days) is not None:
+            expire_screenshots(self.study.path, self.now() - timedelta(days))
+
+    def result(self, frozen: Plan) -> WaveResult:
+        with self.archive.read() as reader:
+            states = {record.key: record.body["state"] for record in reader.records("wave_end")}
+            coverage = plan.coverage(reader, frozen)
+        return WaveResult(frozen.name, states.get(frozen.name, "open"), frozen.deadline, coverage)
+
+    def local(self, moment: datetime) -> str:
+        return f"{moment.astimezone(self.study.settings.schedule.zone):%a %Y-%m-%d %H:%M %Z}"
+
+
+def unread_citations(coverage: pl.DataFrame) -> dict[str, str]:
+    """A warning for each engine that has answers whose citations could not be read."""
+    return {
+        engine: f"{engine}: the citations of {count:,} answers could not be read, and count as missing. "
+        "Run `driftfloor doctor`, repair the engine's `citations`, then run `driftfloor reparse`."
+        for engine, count in coverage.select("engine", "citations_unread").iter_rows()
+        if count
+    }
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
