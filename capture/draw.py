@@ -1,10 +1,6 @@
 """One question in one tab: open, get ready, type, send, wait, keep."""
 
-import asyncio
 import re
-import time
-from collections import Counter
-from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import quote_plus
@@ -13,15 +9,15 @@ from playwright.async_api import Error, Locator, Page
 
 from ..queries.outcomes import Outcome
 from ..queries.pages import PageEngine
+from .prompt import type_question
 from .prose import is_placeholder
 from .reply import Reading
 from .tab import Failure, Tab, View, misfit
 from .traffic import Traffic
-from .trouble import failure_in_address, failure_in_notices, failure_in_status, named
+from .trouble import named
+from .watch import CONTROL_SECONDS, Still, Watch
 
-CONTROL_SECONDS = 20  # for a box or button to appear
 GREETING_SECONDS = 10
-WALLS = {"challenge": Outcome.BLOCKED, "login_wall": Outcome.LOGIN_REQUIRED, "limit": Outcome.RATE_LIMITED}
 
 
 def address(engine: PageEngine, question: str = "") -> str:
@@ -40,19 +36,6 @@ class Memory:
     replies: set[int] = field(default_factory=set)  # hashes
 
 
-class Still:
-    """Times how long a value has stayed the same."""
-
-    def __init__(self) -> None:
-        self._value: object = self
-        self._since = 0.0
-
-    def seconds(self, value: object) -> float:
-        if value != self._value:
-            self._value, self._since = value, time.monotonic()
-        return time.monotonic() - self._since
-
-
 class Draw:
     def __init__(self, page: Page, engine: PageEngine, memory: Memory, *, signed_in: bool) -> None:
         self.engine = engine
@@ -61,11 +44,10 @@ class Draw:
         self.steps: list[tuple[str, str]] = []  # those that worked, and what matched
         self.step = "open"
         self.sent: str | None = None
+        self.signals: set[str] = set()  # which of busy and done were seen
         self._memory = memory
         self._signed_in = signed_in
-        self._view = View()
-        self._standing_notices: list[str] = []
-        self._troubled = Still()
+        self._watch = Watch(self.tab, self.traffic)
 
     async def ask(self, question: str) -> bool:
         """Returns once the reply is over, saying whether the page signalled that. Raises Failure."""
@@ -80,8 +62,10 @@ class Draw:
             await self._send(await self._type(question))
         self.step = "answer"
         signalled = await self._wait_for_end()
-        if self._view.reply:
-            self._memory.replies.update(hash(text) for text in set(self._view.texts) - {"", *self.tab.old})
+        if self._watch.view.reply:
+            self._memory.replies.update(
+                hash(text) for text in set(self._watch.view.texts) - {"", *self.tab.old}
+            )
             await self._reveal()
         return signalled
 
@@ -91,58 +75,15 @@ class Draw:
     def _ms(self, seconds: float) -> float:
         return 1000 * max(min(seconds, self.engine.timeout_seconds), 5)
 
-    async def _views(self, seconds: float) -> AsyncIterator[View]:
-        """Looks again and again, clearing pop-ups, until the time is up or a wall has come to stay."""
-        start = time.monotonic()
-        while True:
-            is_last = time.monotonic() - start >= seconds
-            view = self._view = await self.tab.look()
-            trouble = self._trouble(view)
-            # A check of the browser, or a redirect through a sign-in page, can pass by itself.
-            if self._troubled.seconds(trouble and trouble.outcome) >= self.engine.quiet_seconds or is_last:
-                if trouble:
-                    raise Failure(trouble)
-            if "dismiss" in view.shown:
-                with suppress(Error):
-                    await self.tab.visible(view.shown["dismiss"]).first.click(timeout=2000)
-            if not trouble:
-                yield view
-            if is_last:
-                return
-            await asyncio.sleep(min(0.02 + (time.monotonic() - start) / 15, 0.2))
-
-    def _trouble(self, view: View) -> Reading | None:
-        for key, outcome in WALLS.items():
-            if key in view.shown:
-                return named(outcome, f"its {key.replace('_', ' ')} is on the page")
-        usable = "prompt_box" in view.shown
-        notices = view.dialogs if usable and not self.sent else view.notices
-        if found := failure_in_notices([text for text in notices if text not in self._standing_notices]):
-            return found
-        if not view.reply and "password" in view.shown and (self.sent or not usable):
-            if "password" not in self._standing_notices:
-                return named(Outcome.LOGIN_REQUIRED, "it shows a password field")
-        if usable or view.reply or "no_answer" in view.shown or "dismiss" in view.shown:
-            return None
-        return failure_in_address(self.tab.page.url, view.title) or failure_in_status(
-            self.traffic.page_status
-        )
-
-    async def _find(self, key: str, seconds: float = CONTROL_SECONDS) -> str | None:
-        async for view in self._views(min(seconds, self.engine.timeout_seconds)):
-            if key in view.shown:
-                return view.shown[key]
-        return None
-
     async def _require(self, key: str) -> Locator:
         self.step = key
-        if not (selector := await self._find(key)):
+        if not (selector := await self._watch.find(key)):
             raise self._lacking(key)
         self._passed(selector)
         return self.tab.visible(selector).first
 
     def _lacking(self, key: str) -> Failure:
-        if "signed_out" in self._view.shown:
+        if "signed_out" in self._watch.view.shown:
             return Failure(named(Outcome.LOGIN_REQUIRED, "it offers a sign-in and no chat"))
         return misfit(f"{key} = {getattr(self.engine, key)} matches nothing visible on the page.")
 
@@ -150,7 +91,7 @@ class Draw:
         try:
             await target.click(timeout=self._ms(5))
         except Error:
-            async for _ in self._views(self.engine.quiet_seconds):
+            async for _ in self._watch.views(self.engine.quiet_seconds):
                 await self.tab.page.keyboard.press("Escape")  # a promotion may lie over the page
                 break
             await target.click(timeout=self._ms(10))
@@ -160,7 +101,7 @@ class Draw:
             await self._click(await self._require("new_chat"))
         for selector in self.engine.prepare:
             self.step = "prepare"
-            async for _ in self._views(min(CONTROL_SECONDS, self.engine.timeout_seconds)):
+            async for _ in self._watch.views():
                 if await self.tab.visible(selector).count():
                     break
             else:
@@ -176,7 +117,7 @@ class Draw:
         self.step = "private_mode"
         switched = False
         # A guest has no account in which one draw could be remembered for the next.
-        async for view in self._views(min(CONTROL_SECONDS, self.engine.timeout_seconds)):
+        async for view in self._watch.views():
             if "private_mode" in view.shown:
                 return self._passed(view.shown["private_mode"])
             if "private_switch" in view.shown and not switched:
@@ -193,15 +134,15 @@ class Draw:
     async def _await_greetings(self) -> None:
         """Lets the page finish what it says unasked. Only the first load has to wait for silence."""
         known, still, quiet = self._memory.greetings, Still(), min(self.engine.quiet_seconds, 2)
-        async for view in self._views(min(GREETING_SECONDS, self.engine.timeout_seconds)):
+        async for view in self._watch.views(GREETING_SECONDS):
             seconds = still.seconds((view.texts, "busy" in view.shown))
             if "busy" in view.shown or "prompt_box" not in view.shown:
                 continue
             if view.texts == known or (seconds >= quiet and len(view.texts) >= len(known or [])):
                 break
         if known is None:
-            self._memory.greetings = self._view.texts
-        elif any(hash(text) in self._memory.replies for text in self._view.texts if text not in known):
+            self._memory.greetings = self._watch.view.texts
+        elif any(hash(text) in self._memory.replies for text in self._watch.view.texts if text not in known):
             self.step = "new_chat"
             raise misfit(
                 "The page brought back an earlier conversation, which would colour the answer. "
@@ -211,26 +152,14 @@ class Draw:
 
     async def _type(self, question: str) -> str:
         self.step = "type"
-        if not (selector := await self._find("prompt_box")):
+        if not (selector := await self._watch.find("prompt_box")):
             raise self._lacking("prompt_box")
-        box, keyboard = self.tab.visible(selector).first, self.tab.page.keyboard
-        if self._view.dialogs and not await box.evaluate("box => !!box.closest('dialog, [role=dialog]')"):
-            await keyboard.press("Escape")
-        text = question.replace("\r\n", "\n")
-        if "\n" in text and await box.evaluate("box => box.localName === 'input'"):
-            text = " ".join(text.split())  # such a box cannot hold a line break; `sent` records it
-        await box.fill(text, timeout=self._ms(CONTROL_SECONDS))
-        if not await _holds(box, text):
-            # Some editors take a line break only from the keyboard.
-            await box.press("ControlOrMeta+a")
-            await keyboard.press("Delete")
-            for number, line in enumerate(text.split("\n")):
-                if number:
-                    await keyboard.press("Shift+Enter")
-                await keyboard.insert_text(line)
-            if not await _holds(box, text):
-                detail = "The prompt box changed or shortened the question, so it was not sent."
-                raise Failure(Reading(Outcome.ERROR, detail=detail))
+        box = self.tab.visible(selector).first
+        if self._watch.view.dialogs and not await box.evaluate(
+            "box => !!box.closest('dialog, [role=dialog]')"
+        ):
+            await self.tab.page.keyboard.press("Escape")
+        text = await type_question(box, question)
         self._passed("the box holds the question")
         return text
 
@@ -238,32 +167,28 @@ class Draw:
         self.step = "submit"
         # A preset's button may have been renamed, and Enter still sends.
         is_optional = self.engine.preset is not None
-        button = self.engine.submit and await self._find("submit", 2 if is_optional else CONTROL_SECONDS)
+        patience = 2 if is_optional else CONTROL_SECONDS
+        button = await self._watch.find("submit", patience) if self.engine.submit else None
         if self.engine.submit and not button and not is_optional:
             raise self._lacking("submit")
-        view = self._view
-        self._standing_notices = [*view.notices, *view.shown.keys() & {"password"}]
-        await self.tab.remember(
-            text, list((Counter(view.texts) | Counter(self._memory.greetings)).elements())
-        )
-        self.traffic.watch(text)
+        box = self._watch.view.shown.get("prompt_box", self.engine.prompt_box[0])
+        await self._watch.mark_sending(text, self._memory.greetings)
         if button:
             await self._click(self.tab.visible(button).first)
         else:
-            await self.tab.visible(view.shown.get("prompt_box", self.engine.prompt_box[0])).first.press(
-                "Enter"
-            )
+            await self.tab.visible(box).first.press("Enter")
         self.sent = text
         self._passed(button or "Enter")
 
     async def _wait_for_end(self) -> bool:
         engine, still = self.engine, Still()
-        saw_busy = signalled = waiting = False
-        async for view in self._views(engine.timeout_seconds):
-            busy, saw_busy = "busy" in view.shown, saw_busy or view.saw_busy
+        signalled = waiting = False
+        async for view in self._watch.views(engine.timeout_seconds):
+            busy = "busy" in view.shown
+            self.signals.update(key for key, seen in (("busy", view.saw_busy), ("done", view.done)) if seen)
             reply = "" if is_placeholder(view.reply) else view.reply
             seconds = still.seconds((view.reply, view.sources, busy, view.done, self.traffic.is_open))
-            signalled = not busy and (view.done if engine.done and reply else saw_busy)
+            signalled = not busy and (view.done if engine.done and reply else "busy" in self.signals)
             waiting = busy or bool(reply)
             broken = self.traffic.failure(reply)
             if broken and not view.done:
@@ -273,12 +198,12 @@ class Draw:
                 if reply or "signed_out" not in view.shown:
                     return signalled
                 break
-        if broken := self.traffic.failure(self._view.reply):
+        if broken := self.traffic.failure(self._watch.view.reply):
             raise Failure(broken)
         if waiting:
-            detail = f"The reply had not ended after {engine.timeout_seconds:g} s. Check busy, done and timeout_seconds."
+            detail = f"The reply had not ended after {engine.timeout_seconds:g} s. Check busy and done."
             raise Failure(Reading(Outcome.TIMED_OUT, detail=detail))
-        if "signed_out" in self._view.shown:
+        if "signed_out" in self._watch.view.shown:
             raise self._lacking("answer")
         return signalled
 
@@ -302,28 +227,19 @@ class Draw:
                 if await self.tab.visible(selector).count():
                     await self.tab.visible(selector).first.click(timeout=3000)
                     still = Still()
-                    async for view in self._views(self.engine.quiet_seconds):
+                    async for view in self._watch.views(self.engine.quiet_seconds):
                         if still.seconds((view.reply, view.sources)) >= self.engine.settle_seconds:
                             break
-        if self.engine.open_chips and "chips" in self._view.shown:
+        if self.engine.open_chips and "chips" in self._watch.view.shown:
             try:
-                for chip in await self.tab.visible(self._view.shown["chips"]).all():
+                for chip in await self.tab.visible(self._watch.view.shown["chips"]).all():
                     await chip.click(timeout=3000)
-                    if not await self._find("cards", 3):
+                    if not await self._watch.find("cards", 3):
                         raise Error("no card opened")
                     await self.tab.keep_open_cards()
                     await self.tab.page.keyboard.press("Escape")
-                    await self.tab.visible(self._view.shown["cards"]).first.wait_for(
+                    await self.tab.visible(self._watch.view.shown["cards"]).first.wait_for(
                         state="hidden", timeout=3000
                     )
             except Error:
                 await self.tab.call("forgetOpenCards")  # some of the sources would pass for all of them
-
-
-async def _holds(box: Locator, text: str) -> bool:
-    def lines(text: str) -> list[str]:
-        # Editors pad with invisible characters, and draw a line as a paragraph.
-        text = re.sub("[\u200b-\u200d\u2060\ufeff]", "", text)
-        return [" ".join(line.split()) for line in text.splitlines() if line.strip()]
-
-    return lines(await box.evaluate("box => box.value ?? box.innerText")) == lines(text)

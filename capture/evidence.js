@@ -87,10 +87,10 @@ function evidence(asked) {
   let parts = [];
   if (asked.sent && blocks.length) {
     const isOurs = (node) => isNew(node) && !old.some((other) => holds(other, node)) && !(echo && follows(echo, node) && !before);
-    const elsewhere = matchAll(turn ? keys.citations : [...keys.citations, ...keys.cards]).filter(isOurs);
+    const elsewhere = matchAll([...keys.citations, ...keys.cards]).filter(isOurs);
     parts = [...aroundReply(asked, reply), ...elsewhere];
   } else if (asked.sent && document.body) parts = newParts(document.body);
-  pictured = outermost([...parts, ...findNotices(reply).filter((node) => asked.sent && isNew(node))]);
+  pictured = outermost([...parts, ...findNotices(asked, reply).filter((node) => asked.sent && isNew(node))]);
 
   // A label that is read from an attribute needs none of its content.
   const labels = matchAll(keys.model_label).filter((node) => blocks.length && words(node).length < 100);

@@ -121,12 +121,14 @@ function findReply(asked) {
   return { echo, seen, blocks: [] };
 }
 
-function findNotices({ echo, seen }) {
+function findNotices({ keys }, { echo, seen }) {
+  const conversation = [echo, ...seen, ...matchAll(keys.prompt_box)];
   return query(NOTICES).filter(
     (node) =>
       isVisible(node) &&
+      node.offsetWidth !== 1 && // not one of those that only announce the title to a screen reader
       words(node).length < 600 &&
-      ![echo, ...seen].some((part) => part && holds(node, part)) &&
+      !conversation.some((part) => part && holds(node, part)) &&
       (node.matches("[role=alert]") || !seen.some((part) => holds(part, node))),
   );
 }
@@ -145,7 +147,7 @@ function look(asked) {
   findScopes();
   const { keys } = asked;
   const reply = findReply(asked);
-  const notices = findNotices(reply);
+  const notices = findNotices(asked, reply);
   const shown = {};
   for (const [key, selectors] of Object.entries(keys)) {
     const outsideReply = (node) => !reply.blocks.some((block) => holds(block, node));

@@ -22,7 +22,8 @@ DECLINED = re.compile(r"AI Overview is not available|Can.t generate an AI overvi
 
 @cache
 def _preset(name: str) -> dict[str, Any]:
-    return tomllib.loads((PRESET_FOLDER / f"{name}.toml").read_text(encoding="utf-8"))
+    keys = tomllib.loads((PRESET_FOLDER / f"{name}.toml").read_text(encoding="utf-8"))
+    return _preset(keys.pop("extends")) | keys if "extends" in keys else keys
 
 
 def resolve(name: str, engine: PageEngine) -> PageEngine:

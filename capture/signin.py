@@ -43,7 +43,8 @@ class SignIn:
             return None
         except (OSError, ValueError):
             raise DriftfloorError(
-                f"The saved sign-in {self.path} cannot be read. Delete it and run `driftfloor login {self._name}`."
+                f"The saved sign-in {self.path} cannot be read. "
+                f"Delete it and run `driftfloor login {self._name}`."
             ) from None
 
     def save(self, state: Mapping[str, Any]) -> None:

@@ -14,12 +14,9 @@ from .evidence import Facts, compose
 from .reply import Reading
 
 DRIVER = "window[Symbol.for('driftfloor')]"
-SCRIPT = "(() => {{\n{}\n{} = {{ look, remember, supply, evidence, frameReply, keepOpenCards, forgetOpenCards }};\n}})()".format(
-    "\n".join(
-        Path(__file__).with_name(name).read_text(encoding="utf-8") for name in ("look.js", "evidence.js")
-    ),
-    DRIVER,
-)
+FUNCTIONS = "look, remember, supply, evidence, frameReply, keepOpenCards, forgetOpenCards"
+SOURCE = "\n".join(Path(__file__).with_name(name).read_text("utf-8") for name in ("look.js", "evidence.js"))
+SCRIPT = f"(() => {{\n{SOURCE}\n{DRIVER} = {{ {FUNCTIONS} }};\n}})()"
 CHALLENGES = (
     "#captcha-form,#challenge-form,iframe[src*='challenges.cloudflare.com'],"
     "iframe[src*=captcha]:not([src*=invisible])"

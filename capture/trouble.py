@@ -7,21 +7,33 @@ from ..queries.outcomes import Outcome
 from .reply import Reading
 
 SHORT_REPLY = 300
-WORDING = {
-    Outcome.BLOCKED: r"(please )?(verify|confirm) (that )?you('re| are) (a )?human|verification required"
-    r"|(our systems have detected )?unusual (activity|traffic)( has been detected| detected)?|access denied"
-    r"|you have been blocked|(please )?complete the (captcha|security check)|checking your browser",
-    Outcome.RATE_LIMITED: r"(429:? )?too many (requests|messages)|you('re| are) (making|sending) \w+ too (quickly|fast)"
-    r"|(you('ve| have) )?(reached|hit|exceeded) (your|the|our) ([\w-]+ ){0,3}(limit|quota)"
-    r"|(rate|message|usage|daily) limit (reached|exceeded)|quota exceeded|you('re| are| have been)( being)? rate.limited"
-    r"|(we('ve| have) )?temporarily limited access|(the )?server is busy",
-    Outcome.LOGIN_REQUIRED: r"sign up and repeat your request|(your )?session (has )?expired"
-    r"|(please |you (must|need to) )?(sign|log) ?(in|up)( or (sign|log) ?(in|up))? to (continue|keep chatting)"
-    r"|please (sign|log) ?in( again)?(?=[.!]|$)|(login|sign-in|authentication) required",
-    Outcome.ERROR: r"something (went|seems to have gone) wrong|an? (unexpected |internal |unknown )?error (has )?occurred"
-    r"|(i )?encountered an error|there was an error|your request couldn't be completed|failed to fetch"
-    r"|network error|internal server error|service unavailable|error in message stream|connection (error|lost)",
+PHRASES = {
+    Outcome.BLOCKED: (
+        r"(please )?(verify|confirm) (that )?you('re| are) (a )?human",
+        r"(our systems have detected )?unusual (activity|traffic)( has been detected| detected)?",
+        r"verification required|access denied|you have been blocked|checking your browser",
+        r"(please )?complete the (captcha|security check)",
+    ),
+    Outcome.RATE_LIMITED: (
+        r"(429:? )?too many (requests|messages)|you('re| are) (making|sending) \w+ too (quickly|fast)",
+        r"(you('ve| have) )?(reached|hit|exceeded) (your|the|our) ([\w-]+ ){0,3}(limit|quota)",
+        r"(rate|message|usage|daily) limit (reached|exceeded)|quota exceeded",
+        r"you('re| are| have been)( being)? rate.limited",
+        r"(we('ve| have) )?temporarily limited access|(the )?server is busy",
+    ),
+    Outcome.LOGIN_REQUIRED: (
+        r"sign up and repeat your request|(your )?session (has )?expired",
+        r"(please |you (must|need to) )?(sign|log) ?(in|up)( or (sign|log) ?(in|up))? to (continue|keep \w+)",
+        r"please (sign|log) ?in( again)?(?=[.!]|$)|(login|sign-in|authentication) required",
+    ),
+    Outcome.ERROR: (
+        r"something (went|seems to have gone) wrong|(i )?encountered an error|there was an error",
+        r"an? (unexpected |internal |unknown )?error (has )?occurred|your request couldn't be completed",
+        r"failed to fetch|network error|internal server error|service unavailable|error in message stream",
+        r"connection (error|lost)",
+    ),
 }
+WORDING = {outcome: "|".join(phrases) for outcome, phrases in PHRASES.items()}
 APOLOGY = r"\W*((i'm sorry|sorry|oops|hmm+|uh.oh|error( \d+)?)\W+)*"
 # A notice stops after its wording or goes on in a stock way; a sentence about it goes on otherwise.
 ENDING = (

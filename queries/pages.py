@@ -1,30 +1,17 @@
 """A browser engine's table in study.toml. docs/engines.md explains each key."""
 
-from typing import Annotated, Self
+from typing import Self
 from urllib.parse import urlsplit
 
 from pydantic import (
-    BeforeValidator,
     Field,
-    StringConstraints,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 
 from .section import EngineSection
-
-
-def _as_list(value: object) -> object:
-    if isinstance(value, str):
-        return [value] if value.strip() else []
-    return value
-
-
-Texts = Annotated[
-    list[Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]], BeforeValidator(_as_list)
-]
-"""One string, or a list of them. Selectors are listed newest layout first."""
+from .tracked import Texts
 
 SCHEMES = {"url": ("http", "https"), "attach": ("http", "https", "ws", "wss"), "remote": ("ws", "wss")}
 
@@ -35,39 +22,39 @@ class PageEngine(EngineSection):
     frame: str | None = None
 
     # Getting ready
-    dismiss: Texts = []
-    new_chat: Texts = []
-    private_switch: Texts = []
-    private_mode: Texts = []
-    prepare: Texts = []
+    dismiss: Texts = Field(default=[])
+    new_chat: Texts = Field(default=[])
+    private_switch: Texts = Field(default=[])
+    private_mode: Texts = Field(default=[])
+    prepare: Texts = Field(default=[])
 
     # Asking and waiting
-    prompt_box: Texts = []
-    submit: Texts = []
-    busy: Texts = []
-    done: Texts = []
+    prompt_box: Texts = Field(default=[])
+    submit: Texts = Field(default=[])
+    busy: Texts = Field(default=[])
+    done: Texts = Field(default=[])
     settle_seconds: float = Field(default=0.4, ge=0)
     quiet_seconds: float = Field(default=3, gt=0)
 
     # Reading
-    answer: Texts = []
-    turn: Texts = []
-    expand: Texts = []
-    remove: Texts = []
-    omit: Texts = []
-    model_label: Texts = []
-    citations: Texts = []
-    chips: Texts = []
-    cards: Texts = []
+    answer: Texts = Field(default=[])
+    turn: Texts = Field(default=[])
+    expand: Texts = Field(default=[])
+    remove: Texts = Field(default=[])
+    omit: Texts = Field(default=[])
+    model_label: Texts = Field(default=[])
+    citations: Texts = Field(default=[])
+    chips: Texts = Field(default=[])
+    cards: Texts = Field(default=[])
     open_chips: bool = False
-    not_sources: Texts = []
+    not_sources: Texts = Field(default=[])
 
     # States other than an answer
-    no_answer: Texts = []
-    login_wall: Texts = []
-    signed_out: Texts = []
-    challenge: Texts = []
-    limit: Texts = []
+    no_answer: Texts = Field(default=[])
+    login_wall: Texts = Field(default=[])
+    signed_out: Texts = Field(default=[])
+    challenge: Texts = Field(default=[])
+    limit: Texts = Field(default=[])
 
     # Where the browser runs
     headless: bool = True

@@ -1,0 +1,46 @@
+"""Letting a person sign in, in a window of their own."""
+
+import asyncio
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+from playwright.async_api import Error
+
+from ..queries.errors import DriftfloorError
+from .draw import address
+from .sitting import PageClient
+
+STORED_KEYS = "Object.keys(localStorage).sort()"
+
+
+async def sign_in(client: PageClient) -> None:
+    """Saves as the person goes, so that quitting the browser loses nothing. Ends when the window closes."""
+    url = address(client.engine)
+    browser = await client.browser()
+    context = await browser.new_context(
+        storage_state=client.sign_in.load(), locale=client.engine.locale, no_viewport=True
+    )
+    page = await context.new_page()
+    try:
+        await page.goto(url, wait_until="commit")
+    except Error as error:
+        raise DriftfloorError(
+            f"The page of {client.name} did not open: {error.message.splitlines()[0]}"
+        ) from None
+    saved = None
+    while browser.is_connected():
+        is_over = not context.pages
+        with suppress(Error):  # a page in the middle of a redirect, or a browser that was quit
+            # Reading the storage opens a tab for a moment, which would disturb the typing of a password.
+            if is_over or urlsplit(context.pages[-1].url).hostname == urlsplit(url).hostname:
+                now = (
+                    None
+                    if is_over
+                    else (await context.cookies(), await context.pages[-1].evaluate(STORED_KEYS))
+                )
+                if is_over or now != saved:
+                    client.sign_in.save(await context.storage_state(indexed_db=True))
+                    saved = now
+        if is_over:
+            return
+        await asyncio.sleep(0.5)
