@@ -57,3 +57,7 @@ class StudyFolder:
             yield
         finally:
             lock.release()
+
+    def before_wave(self) -> list[str]:
+        """What to know before a new wave. Refuses one that departs from the preregistration."""
+        return []

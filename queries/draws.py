@@ -34,3 +34,18 @@ DRAW = pl.Schema(
         "source": pl.String,  # the import that brought it; null for a captured draw
     }
 )
+
+
+def in_wave_order(waves: pl.DataFrame) -> pl.DataFrame:
+    """Sorts rows of wave, engine and started_at, and adds each wave's `order` and `date`.
+
+    Waves go by their first capture. An undated wave keeps the place at which it was first listed.
+    """
+    listed = (
+        waves.group_by("wave", maintain_order=True).agg(first=pl.min("started_at")).with_row_index("order")
+    )
+    dated = listed.drop_nulls("first")
+    dated = dated.sort("first", maintain_order=True).with_columns(dated["order"])
+    places = pl.concat([dated, listed.filter(pl.col("first").is_null())])
+    places = places.select("wave", pl.col("order").cast(pl.Int32), date=pl.col("first").dt.date())
+    return waves.join(places, "wave").sort("order", "engine")

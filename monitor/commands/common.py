@@ -40,7 +40,9 @@ def say(text: str = "", *, err: bool = False) -> None:
 
 def say_json(value: Any) -> None:
     """Frames become lists of rows."""
-    typer.echo(json.dumps(value, indent=1, default=lambda v: v.to_dicts() if hasattr(v, "to_dicts") else str(v)))
+    typer.echo(
+        json.dumps(value, indent=1, default=lambda v: v.to_dicts() if hasattr(v, "to_dicts") else str(v))
+    )
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,0 +1,32 @@
+"""Small numpy helpers that the statistics share."""
+
+import zlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+TOLERANCE = 1e-12
+"""Values this close are equal. Absolute, because differences of similarities often sit at zero."""
+
+
+def median(values: Array) -> Array:
+    """Along the last axis, without NaN; NaN where nothing is left. Far quicker than np.nanmedian."""
+    if values.shape[-1] == 0:
+        return np.full(values.shape[:-1], np.nan)
+    ordered = np.sort(values, axis=-1)
+    count = np.count_nonzero(ordered == ordered, axis=-1, keepdims=True)
+    middle = np.take_along_axis(ordered, np.concatenate([(count - 1) // 2, count // 2], axis=-1), axis=-1)
+    return (middle[..., 0] + middle[..., 1]) / 2
+
+
+def ratio(top: Any, bottom: Any, otherwise: float = np.nan) -> Array:
+    """top / bottom, and `otherwise` where bottom is not positive."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(bottom > 0, np.divide(top, bottom), otherwise)
+
+
+def seeded(seed: int, *names: object) -> np.random.Generator:
+    """A generator of its own for each named thing, so that one result never depends on another."""
+    return np.random.default_rng([seed, *(zlib.crc32(str(name).encode()) for name in names)])

@@ -1,0 +1,82 @@
+"""The floor method for one cell: its waves' floors, and each pair of its waves, from a similarity matrix."""
+
+import numpy as np
+
+from .arrays import TOLERANCE, Array, median
+
+_AT_ONCE = 4_000_000
+
+
+class CellWaves:
+    """A cell's answers in groups, each of one wave and one version (a wording under a set-up)."""
+
+    def __init__(self, answered: Array, wave: Array, version: Array) -> None:
+        rows = np.flatnonzero(answered)
+        opens = (np.diff(wave[rows], prepend=-1) != 0) | (np.diff(version[rows], prepend=-1) != 0)
+        starts = np.flatnonzero(opens)
+        self.first = rows[starts]
+        self.wave, self.version = wave[self.first], version[self.first]
+        self.draws = np.diff(starts, append=len(rows))
+        group = np.cumsum(opens) - 1
+        self.members = np.full((len(starts), self.draws.max()), -1)
+        self.members[group, np.arange(len(rows)) - starts[group]] = rows
+        self.early, self.late = np.nonzero(
+            (self.version[:, None] == self.version) & (self.wave[:, None] < self.wave)
+        )
+        self.newest = self.version[self.early] == self.version[-1]
+
+    def widest(self) -> int | None:
+        """The pair that stands for the cell: the first and the last wave of its newest version."""
+        pairs = np.flatnonzero(self.newest)
+        return int(pairs[self.early[pairs] == self.early[pairs[0]]][-1]) if len(pairs) else None
+
+    def rows(self, group: int) -> Array:
+        return self.members[group, : self.draws[group]]
+
+    def measure(self, similarity: Array) -> tuple[Array, dict[str, Array]]:
+        """Each group's own floor, and the figures of each pair of groups."""
+        padded = np.full((len(similarity) + 1,) * 2, np.nan)  # so that member -1 has no value
+        padded[:-1, :-1] = similarity
+        one, other = np.triu_indices(self.members.shape[1], 1)
+        within = padded[self.members[:, one], self.members[:, other]]
+        parts = []
+        for pairs in np.array_split(
+            np.arange(len(self.early)), 1 + len(self.early) * within.shape[1] // _AT_ONCE
+        ):
+            early, late = self.early[pairs], self.late[pairs]
+            across = padded[self.members[early][:, :, None], self.members[late][:, None, :]]
+            across = across.reshape(len(pairs), self.members.shape[1] ** 2)
+            parts.append((median(np.hstack([within[early], within[late]])), median(across), _count(across)))
+        floor, across, across_pairs = map(np.concatenate, zip(*parts, strict=True))
+        within_pairs, known = _count(within), _count(padded[self.members, self.members])
+        within_pairs, known = (counts[self.early] + counts[self.late] for counts in (within_pairs, known))
+        delta = across - floor
+        return median(within), {
+            "within_pairs": within_pairs,
+            "across_pairs": across_pairs,
+            "empty_pairs_dropped": known * (known - 1) // 2 - within_pairs - across_pairs,
+            "noise_sim": floor,
+            "across_wave_sim": across,
+            "delta": np.where(np.abs(delta) <= TOLERANCE, 0, delta),
+        }
+
+
+def _count(values: Array) -> Array:
+    return np.count_nonzero(values == values, axis=1).astype(np.int32)
+
+
+def gap_statistics(gaps: Array, across: Array) -> dict[str, float] | None:
+    """Similarity at the longest gap minus that at the shortest, under each rule for rows that tie on gap."""
+    usable = ~np.isnan(gaps + across)
+    gaps, across = gaps[usable], across[usable]
+    if len(gaps) == 0 or gaps.min() == gaps.max():
+        return None
+    long, short = across[gaps == gaps.max()], across[gaps == gaps.min()]
+    return {
+        "first": long[0] - short[0],
+        "last": long[-1] - short[-1],
+        "mean": long.mean() - short.mean(),
+        "least_drift": long.max() - short.min(),
+        "most_drift": long.min() - short.max(),
+        "tied": float(len(long) > 1 or len(short) > 1),
+    }

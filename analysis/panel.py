@@ -1,0 +1,117 @@
+"""One engine's measurements as arrays over cells and slots, compact enough to hold a whole study.
+
+A slot is a place for one draw of each cell in one sitting; sittings nearly always have one slot.
+"""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import polars as pl
+
+from ..queries.errors import BadInput
+from ..queries.outcomes import OBSERVED
+from ..queries.settings import Settings
+from .arrays import Array
+from .measure import Measured
+from .mentions import named_brands
+
+PAIR_LIMIT = 1_000_000_000
+_LEVELS, _ABSENT = 240, 255  # 240 keeps halves, thirds, quarters and fifths exact
+_IN_BYTES = {"habits": 16, "ends": 1, "citing": 32}
+
+
+def arranged(draws: pl.DataFrame) -> pl.DataFrame:
+    """The observed draws of one engine, sorted, with `cell`, `version` and `slot` numbered from 0."""
+    cell = ["intent_id", "phrasing_id"]
+    draws = draws.filter(pl.col("outcome").is_in(list(OBSERVED))).sort("order", "replicate", "sitting", *cell)
+    # Numbered by first use, so that a later wave never renumbers an earlier one.
+    numbered = draws.with_row_index("seen").with_columns(
+        cell=pl.struct(cell).rank("dense").cast(pl.Int32) - 1,
+        version=pl.min("seen").over(*cell, "question", "setup").cast(pl.Int32),
+        turn=pl.min("seen").over("order", "sitting"),
+        repeat=pl.row_index().over(*cell, "order", "sitting"),
+    )
+    numbered = numbered.with_columns(slot=pl.struct("turn", "repeat").rank("dense").cast(pl.Int32) - 1)
+    last_used = pl.max("seen").over("cell", "order", "version")
+    return numbered.sort("cell", "order", last_used, "slot").drop("seen", "repeat")
+
+
+class Panel:
+    def __init__(self, engine: str, draws: pl.DataFrame, settings: Settings) -> None:
+        """`draws` is as `arranged` gives it."""
+        self.engine = engine
+        self.cells = draws.group_by("cell", maintain_order=True).agg(
+            pl.last("intent_id", "phrasing_id", "question"), pl.col("topic").drop_nulls().last()
+        )
+        self.intent = self.cells["intent_id"].rank("dense").cast(pl.Int32).to_numpy() - 1
+        slots = draws.unique("slot").sort("slot")
+        self.wave, self.sitting = slots["order"].to_numpy(), slots["turn"].to_numpy()
+        if self.cells.height * slots.height**2 > PAIR_LIMIT:
+            raise BadInput(
+                f"{engine} has {self.cells.height:,} questions and {slots.height:,} sittings, which make more than "
+                f"the limit of {PAIR_LIMIT:,} pairs of answers. Analyse fewer waves with --from and --to."
+            )
+        self.version = np.full((self.cells.height, slots.height), -1, np.int32)
+        self.version[draws["cell"].to_numpy(), draws["slot"].to_numpy()] = draws["version"].to_numpy()
+        # Answers to a question that names a tracked brand echo it, so rates leave them out.
+        self.branded = np.zeros(self.version.shape, bool)
+        if settings.brands:
+            asked = draws.unique("version")
+            named = named_brands(asked["question"], settings.brands).list.len() > 0
+            self.branded = np.isin(self.version, asked["version"].filter(named).to_numpy())
+        self._likeness: dict[str, Array] = {}
+        self._features: dict[str, tuple[Array, Array]] = {}
+
+    def filling(
+        self, draws: pl.DataFrame, measurements: Iterable[Measured]
+    ) -> Iterator[tuple[pl.DataFrame, Measured]]:
+        """Takes in each cell's measurements, and hands them on with the cell's draws."""
+        shape, start = self.version.shape, 0
+        for cell, measured in enumerate(measurements):
+            rows = draws.slice(start, len(measured.features["presence"]))
+            start += rows.height
+            slots = rows["slot"].to_numpy()
+            for name, values in measured.likeness.items():
+                # Two empty sets are alike here, or an engine that stops citing would go unseen.
+                known = ~np.isnan(values.diagonal())
+                levels = (np.fmax(np.fmin(values, 1), 0) * _LEVELS + 1e-3).astype(np.uint8)
+                levels[~known] = levels[:, ~known] = _ABSENT
+                if name not in self._likeness:
+                    self._likeness[name] = np.full((*shape, shape[1]), _ABSENT, np.uint8)
+                self._likeness[name][cell][np.ix_(slots, slots)] = levels
+            for name, values in measured.features.items():
+                if name not in self._features:
+                    kind = np.uint8 if name in _IN_BYTES else np.float32
+                    self._features[name] = np.zeros((*shape, values.shape[1]), kind), np.zeros(shape, bool)
+                stored, known = self._features[name]
+                known[cell, slots] = ~np.isnan(values).all(axis=1)
+                if name in _IN_BYTES:
+                    values = np.fmin(np.fmax(values, 0) * _IN_BYTES[name], 255)
+                stored[cell, slots] = values
+            yield rows, measured
+
+    def slots(self, waves: Iterable[int]) -> Array:
+        return np.flatnonzero(np.isin(self.wave, list(waves)))
+
+    @property
+    def views(self) -> list[str]:
+        return [*self._likeness, *self._features]
+
+    def likeness(self, view: str, slots: Array, use: Array) -> tuple[Array, Array]:
+        """Cells x slots x slots, and which draws are there. Absent pairs and the diagonal are 0."""
+        levels = self._likeness[view]
+        pairs = (slots[:, None] * levels.shape[1] + slots).ravel()
+        levels = levels.reshape(len(levels), -1).take(pairs, axis=1).reshape(-1, len(slots), len(slots))
+        there = use & (levels.diagonal(axis1=1, axis2=2) != _ABSENT)
+        return levels * pairs_of(there) * np.float32(1 / _LEVELS), there
+
+    def features(self, view: str, slots: Array, use: Array | bool = True) -> tuple[Array, Array]:
+        """Cells x slots x features, and which draws are there. Absent draws are 0."""
+        values, known = self._features[view]
+        there, values = known[:, slots] & use, values.take(slots, axis=1).astype(np.float32)
+        values[~there] = 0
+        return values, there
+
+
+def pairs_of(there: Array) -> Array:
+    return there[..., :, None] & there[..., None, :] & ~np.eye(there.shape[-1], dtype=bool)

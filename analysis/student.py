@@ -1,0 +1,30 @@
+"""Student's t, which saves importing SciPy. With x = sqrt(df) tan(a), its density is cos(a) ** (df - 1)."""
+
+from functools import cache
+
+import numpy as np
+
+from .arrays import Array
+
+_ANGLES = np.linspace(0, np.pi / 2, 4001)
+
+
+@cache
+def _tails(df: float) -> Array:
+    heights = np.cos((_ANGLES[1:] + _ANGLES[:-1]) / 2) ** (df - 1)
+    return np.append(np.cumsum(heights[::-1])[::-1], 0) / heights.sum()
+
+
+def two_sided_p(t: float, df: float) -> float:
+    return float(np.interp(np.arctan(abs(t) / np.sqrt(df)), _ANGLES, _tails(df)))
+
+
+@cache
+def _critical_values() -> tuple[Array, Array]:
+    dfs = np.geomspace(1, 1000, 80)
+    return dfs, np.array([np.sqrt(df) * np.tan(np.interp(-0.05, -_tails(df), _ANGLES)) for df in dfs])
+
+
+def critical(df: Array | float) -> Array:
+    """The multiplier of a 95% interval."""
+    return np.asarray(np.interp(df, *_critical_values()))

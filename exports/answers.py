@@ -1,0 +1,31 @@
+"""Draws as a file that `import` reads back whole."""
+
+import json
+from pathlib import Path
+
+import polars as pl
+
+from ..queries.errors import BadInput
+from ..queries.files import replacing
+from ..queries.spreadsheet import guarded
+
+ENDINGS = (".csv", ".jsonl", ".ndjson", ".parquet")
+
+
+def write_answers(draws: pl.DataFrame, path: Path) -> None:
+    ending = path.suffix.lower()
+    if ending not in ENDINGS:
+        raise BadInput(f"{path}: the name must end in .csv, .jsonl or .parquet, which picks the format.")
+    with replacing(path) as partial:
+        if ending == ".parquet":
+            draws.write_parquet(partial)
+            return
+        draws = draws.with_columns(pl.col(pl.Datetime).dt.strftime("%FT%T%.fZ"))
+        if ending != ".csv":
+            draws.write_ndjson(partial)
+            return
+        if "citations" in draws:
+            lists = [None if links is None else json.dumps(links) for links in draws["citations"].to_list()]
+            draws = draws.with_columns(citations=pl.Series(lists, dtype=pl.String))
+        # The mark makes Excel read UTF-8, and the quotes keep outer spaces.
+        guarded(draws).write_csv(partial, include_bom=True, quote_style="non_numeric")

@@ -1,0 +1,139 @@
+"""Results in plain words, for the terminal and for Markdown."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from ..analysis.result import Result
+
+_SHOWN = 5
+
+
+def clipped(text: str, length: int = 110) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def verdict_lines(row: dict[str, Any]) -> Iterator[str]:
+    label = row["verdict"].replace("_", " ").upper() + (" (provisional)" if row.get("provisional") else "")
+    yield f"{row['engine']}: {label}. {row['reason'][0].upper()}{row['reason'][1:]}."
+    if row["p_value"] is not None:
+        shown = (
+            row["channel"] if row["verdict"] == "changed" and row.get(f"effect_{row['channel']}") else "text"
+        )
+        yield f"  p = {row['p_value']:.2g} ({row['p_adjusted']:.2g} adjusted){_effect(row, f'effect_{shown}', shown)}."
+    if row["verdict"] == "drifting":
+        yield f"  Against its anchor waves: p = {row['anchor_p_value']:.2g}{_effect(row, 'anchor_effect_text', 'text')}."
+    if row.get("coverage") is not None and row["coverage"] < 1:
+        yield f"  {row['coverage']:.0%} of the planned draws were captured."
+    if row["model_before"] and row["model_after"] and row["model_before"] != row["model_after"]:
+        yield f"  The served model went from {clipped(row['model_before'])} to {clipped(row['model_after'])}."
+
+
+def _effect(row: dict[str, Any], name: str, channel: str) -> str:
+    if row[name] is None:
+        return ""
+    value, low, high = (row[name + end] for end in ("", "_low", "_high"))
+    interval = "" if low is None else f" (95% interval {low:.3f} to {high:.3f})"
+    return f"; likeness of {channel} lost beyond noise: {value:.3f}{interval}"
+
+
+def cell_lines(cells: pl.DataFrame) -> Iterator[str]:
+    changed = cells.filter(verdict="changed").sort("p_value", maintain_order=True)
+    if changed.height:
+        yield f"  Questions that changed: {changed.height} of {cells.height} (up to 1 in 10 such calls is false)"
+    for row in changed.head(_SHOWN).iter_rows(named=True):
+        yield f"    {clipped(row['question'], 90)}"
+        for way in ("came", "went"):
+            found = [row[f"{kind}_{way}"] for kind in ("brands", "domains", "words") if row[f"{kind}_{way}"]]
+            if found:
+                yield f"      {way}: {clipped('; '.join(text.partition('); ')[0].removesuffix(')') + ')' for text in found), 150)}"
+    if changed.height > _SHOWN:
+        yield f"    and {changed.height - _SHOWN} more"
+    for noise in ("collapsed", "grew"):
+        if count := cells.filter(noise=noise).height:
+            yield f"  Questions whose own noise {noise}: {count}"
+
+
+def rate_lines(rates: pl.DataFrame, name: str) -> Iterator[str]:
+    for row in rates.filter(verdict="changed").iter_rows(named=True):
+        yield f"  {row[name]} went from {row['rate_before']:.0%} to {row['rate_after']:.0%} of answers."
+
+
+def result_lines(result: Result) -> Iterator[str]:
+    summary = result.summary
+    if not summary["records"]:
+        yield "No answers yet. Capture some with `driftfloor wave`, or bring them with `driftfloor import`."
+        return
+    last = summary["waves"][-1]
+    if result.verdicts.is_empty():
+        yield "Each engine has answers from one wave at most, so there is nothing to compare yet."
+    else:
+        yield f"Verdicts on wave {last}"
+        for row in result.verdicts.unique("engine", keep="last").sort("engine").iter_rows(named=True):
+            engine, place = row["engine"], {"engine": row["engine"], "wave": row["wave"]}
+            yield ""
+            yield from verdict_lines(
+                row | {"engine": engine if row["wave"] == last else f"{engine} (last seen in {row['wave']})"}
+            )
+            yield from rate_lines(result.brands.filter(**place), "brand")
+            yield from rate_lines(result.facts.filter(**place), "fact")
+            yield from cell_lines(result.cell_verdicts.filter(**place))
+            if earlier := result.verdicts.filter(
+                pl.col("wave") != row["wave"], engine=engine, verdict="changed"
+            )["wave"].to_list():
+                yield f"  Earlier changes: {clipped(', '.join(earlier))}"
+    yield ""
+    yield from _floor_lines(result)
+    yield (
+        f"Draws: {summary['records']:,} in {len(summary['waves'])} wave{'s' * (len(summary['waves']) > 1)}; "
+        f"{summary['draws_without_answer']:,} without an answer; {summary['draws_set_aside']:,} set aside."
+    )
+    if edited := summary["cells_question_changed"] + summary["cells_setup_changed"]:
+        yield f"Cells left out because their question or set-up was edited: {edited}."
+    span = result.coverage.filter(wave=last)["span_hours"].max()
+    if isinstance(span, float) and span:
+        yield f"The sittings of {last} spanned {f'{span:.1f} hours' if span >= 1 else f'{span * 60:.1f} minutes'}."
+    for engine, unread in (
+        result.coverage.filter(pl.col("citations_unread") > 0, pl.col("state") != "imported", wave=last)
+        .select("engine", "citations_unread")
+        .rows()
+    ):
+        yield f"{engine}: the citations of {unread} answers could not be read. Try `driftfloor doctor`."
+    if summary["cells"] and "one_sitting" in summary["caveats"]:
+        yield summary["caveats"]["one_sitting"]
+    for departure in summary.get("departures", []):
+        yield f"Departure from the preregistration: {departure}"
+
+
+def _floor_lines(result: Result) -> Iterator[str]:
+    summary = result.summary
+    if not summary["cells_with_floor"]:
+        for engine, floor in (
+            result.floors.group_by("engine").agg(pl.median("noise_sim_text")).sort("engine").rows()
+        ):
+            share = (
+                "none yet; it takes two answers with words in a wave"
+                if floor is None
+                else f"{floor:.0%} of words shared"
+            )
+            yield f"Floor of {engine} (how alike its repeated answers are): {share}."
+        return
+    interval = summary["delta_ci"]
+    interval = (
+        f"95% interval {interval[0]:+.3f} to {interval[1]:+.3f}" if interval else summary["delta_ci_reason"]
+    )
+    p = f"{summary['null_p_value']:.2g}" + (
+        ", the test's lower bound" if summary["null_p_is_lower_bound"] else ""
+    )
+    yield "Noise floor, first wave against last (a description, not an alarm)"
+    yield f"  Two answers share {summary['floor_median']:.0%} of their words within a wave, and {summary['across_median']:.0%} across waves."
+    yield f"  Median difference per cell: {summary['delta_median']:+.3f} ({interval})."
+    yield (
+        f"  {summary['moved']} of {summary['cells_with_floor']} cells moved beyond their floor; "
+        f"chance alone moves {summary['null_moved_share']:.0%} (p = {p})."
+    )
+    if (gap := summary["gap_test"][summary["tie_rule"]])["cells"]:
+        yield f"  At the longest gap, similarity differs from the shortest by {gap['median']:+.3f} (tie rule: {summary['tie_rule']})."
+    yield ""

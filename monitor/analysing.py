@@ -1,0 +1,79 @@
+"""The Python API for analysing a study."""
+
+from functools import partial
+
+import polars as pl
+
+from ..analysis.meaning import Meaning
+from ..analysis.measure import measure
+from ..analysis.result import COLUMNS, TEXTS, Result, Source, analyze
+from ..exports.tables import write_tables
+from ..queries.draws import IDENTITY, in_wave_order
+from ..queries.errors import BadInput
+from ..queries.settings import Settings
+from ..waves import stored
+from .folder import StudyFolder
+
+
+class Analysing(StudyFolder):
+    def analyze(self, first: str | None = None, last: str | None = None) -> Result:
+        """Analyses the waves from `first` to `last` (by default, all), and writes `exports/`."""
+        settings = self.settings
+        result = analyze(self.source(settings, first, last), settings)
+        write_tables(self.exports, result.tables, result.summary)
+        return result
+
+    def source(self, settings: Settings, first: str | None = None, last: str | None = None) -> Source:
+        """The archive as it is now. It stays free for a running wave while the analysis works."""
+        archive = self.archive
+        with archive.read() as reader:
+            waves = in_wave_order(stored.waves(reader))
+            set_aside = stored.draws(reader, [*IDENTITY, "excluded"], "excluded IS NOT NULL")
+        newest = waves["last_batch"].max()
+        waves = _between(waves, first, last).select("wave", "engine", "order", "date", "planned", "state")
+        topics = self._topics()
+        if not waves.is_empty():
+            self._check_facts(settings)
+
+        def draws(engine: str, names: list[str]) -> pl.DataFrame:
+            where = "engine = ? AND list_contains(?, wave) AND excluded IS NULL AND batch <= ?"
+            with archive.read() as reader:
+                found = stored.draws(reader, COLUMNS + TEXTS, where, [engine, names, newest])
+            return found.with_columns(
+                topic=pl.col("intent_id").replace_strict(topics, default=pl.col("topic"))
+            )
+
+        embed = None
+        if "meaning" in settings.analysis.channels:
+            embed = Meaning(settings.analysis.meaning_model, self.path, self.path / ".cache")
+        return Source(waves, set_aside, draws, partial(measure, settings=settings, embed=embed))
+
+    def _topics(self) -> dict[str, str]:
+        """A topic in questions.csv holds for earlier draws too, so that questions can be regrouped."""
+        listed = self.questions if (self.path / "questions.csv").exists() else []
+        return {question.intent_id: question.topic for question in listed if question.topic}
+
+    def _check_facts(self, settings: Settings) -> None:
+        """A fact on a misspelt intent would never be checked, and a gate would pass without it."""
+        wanted = {intent: name for name, fact in settings.facts.items() for intent in fact.intents}
+        if wanted:
+            with self.archive.read() as reader:
+                known = set(reader.frame("SELECT DISTINCT intent_id FROM all_draws")["intent_id"])
+            if (unknown := set(wanted) - known) and (
+                unknown := unknown - {q.intent_id for q in self.questions}
+            ):
+                raise BadInput(
+                    f"{self.path / 'study.toml'}: facts.{wanted[min(unknown)]} names the intent {min(unknown)!r}, "
+                    "which no question has. Use an intent_id from questions.csv."
+                )
+
+
+def _between(waves: pl.DataFrame, first: str | None, last: str | None) -> pl.DataFrame:
+    order = dict(waves.select("wave", "order").rows())
+    for name in (first, last):
+        if name is not None and name not in order:
+            raise BadInput(f"There is no wave {name!r}. The waves are: {', '.join(order) or 'none yet'}.")
+    start, stop = order[first] if first else 0, order[last] if last else len(order)
+    if start > stop:
+        raise BadInput(f"Wave {first} comes after {last}. Swap --from and --to.")
+    return waves.filter(pl.col("order").is_between(start, stop)).with_columns(pl.col("order") - start)

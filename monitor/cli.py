@@ -1,0 +1,40 @@
+"""The command line: registers the commands, and turns errors into messages and exit codes."""
+
+import io
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+
+import typer
+
+from ..queries.errors import BadInput, DriftfloorError
+from .commands.common import Exit, say
+
+COMMANDS = """demo init wave import_ analyze status report compare export exclude login doctor reparse
+    schedule plan preregister bundle verify"""
+
+app = typer.Typer(
+    help="Tells whether an answer engine really changed its answers, or just reworded them.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for name in COMMANDS.split():
+    if find_spec(f".commands.{name}", __package__):
+        app.command(name.rstrip("_"))(import_module(f".commands.{name}", __package__).command)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a Windows pipe cannot spell every question
+    try:
+        app(prog_name="driftfloor")
+    except DriftfloorError as error:
+        say(f"Error: {error}", err=True)
+        sys.exit(Exit.BAD_INPUT if isinstance(error, BadInput) else Exit.FAILED)
+    except OSError as error:
+        place = f" ({error.filename})" if error.filename else ""
+        say(f"Error: {error.strerror or error}{place}. What was already stored is safe.", err=True)
+        sys.exit(Exit.FAILED)

@@ -1,0 +1,48 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from ...queries.errors import BadInput
+from .common import HERE, JsonOption, StudyOption, open_study, say, say_json
+
+
+def command(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="CSV, TSV, xlsx, JSON or Parquet.")],
+    study: StudyOption = HERE,
+    column: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=HEADER", help="Map a column, such as answer=Reply.")
+    ] = None,
+    wave_by: Annotated[
+        Literal["day", "week", "month"] | None, typer.Option(help="Make waves from the dates.")
+    ] = None,
+    dates: Annotated[
+        Literal["day-first", "month-first"] | None, typer.Option(help="How to read 03/04/2026.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what was understood; store nothing.")
+    ] = False,
+    json: JsonOption = False,
+) -> None:
+    """Add answers captured elsewhere."""
+    if any("=" not in pair for pair in column or []):
+        raise BadInput("--column takes our name and the file's header, such as --column answer=Reply.")
+    columns = dict(pair.split("=", 1) for pair in column or [])
+    result = open_study(study).import_answers(
+        *files, columns=columns, wave_by=wave_by, dates=dates, dry_run=dry_run
+    )
+    if json:
+        return say_json({"files": result.files, "understood": result.understood, "dry_run": dry_run})
+    for row in result.files.iter_rows(named=True):
+        say(
+            "{file}: {draws:,} draws (waves: {waves}, engines: {engines}, questions: {questions})".format(
+                **row
+            )
+        )
+        for name, header in result.understood[row["file"]].items():
+            if name != header:
+                say(f"  {name} is read from {header}")
+        say(
+            f"  {row['added']:,} {'would be added' if dry_run else 'added'}, {row['draws'] - row['added']:,} already there"
+        )
+    say("Dry run: nothing was stored." if dry_run else "Next: `driftfloor analyze`.")

@@ -1,0 +1,152 @@
+"""The Python API for starting a study and for moving draws in and out of it."""
+
+from collections.abc import Mapping, Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import Self
+
+import polars as pl
+
+from ..exports.answers import write_answers
+from ..queries.dates import DateOrder
+from ..queries.draws import DRAW, IDENTITY
+from ..queries.errors import BadInput
+from ..queries.files import write_text
+from ..waves import exclusions, importing, stored
+from ..waves.answerfile import ImportOptions, WaveBy
+from ..waves.status import Status, status
+from .folder import StudyFolder
+
+_QUESTIONS = """intent_id,question,topic
+small-team,What is the best project management tool for a small team?,tools
+free-plan,Which project management tools have a good free plan?,pricing
+"""
+
+
+class Storing(StudyFolder):
+    @classmethod
+    def init(cls, path: str | Path) -> Self:
+        """Writes a commented study to edit. A questions.csv that is already there is kept."""
+        study = cls(path)
+        if (study.path / "study.toml").exists():
+            raise BadInput(f"{study.path} is already a study. Edit its study.toml, or choose another folder.")
+        if not (study.path / "questions.csv").exists():
+            write_text(study.path / "questions.csv", _QUESTIONS)
+        study._write_settings()
+        return study
+
+    def _write_settings(self) -> None:
+        write_text(
+            self.path / "study.toml", files("driftfloor.queries").joinpath("template.toml").read_text("utf-8")
+        )
+
+    def import_answers(
+        self,
+        *paths: str | Path,
+        columns: Mapping[str, str] | None = None,
+        wave_by: WaveBy | None = None,
+        dates: DateOrder | None = None,
+        dry_run: bool = False,
+    ) -> importing.Imported:
+        """Adds answers captured elsewhere: all that are new, or none. Starts the study if there is none."""
+        if not paths:
+            raise BadInput("Name at least one file to import.")
+        sources = [Path(path).expanduser() for path in paths]
+        options = ImportOptions(columns or {}, wave_by, dates)
+        exists = (self.path / "study.toml").exists()
+        if exists and not dry_run:
+            with self.sole_writer():
+                imported = importing.prepare(sources, options, self.archive)
+                importing.store(imported.draws, self.archive)
+            return imported
+        imported = importing.prepare(sources, options, self.archive if exists else None)
+        if not dry_run:
+            self._start_from(imported.draws, sources)
+            with self.sole_writer():
+                importing.store(imported.draws, self.archive)
+        return imported
+
+    def _start_from(self, draws: pl.DataFrame, sources: Sequence[Path]) -> None:
+        brought = {source.resolve() for source in sources}
+        others = [
+            file for file in self.path.glob("[!.]*") if file not in brought or file.name == "questions.csv"
+        ]
+        if others:
+            raise BadInput(
+                f"{self.path} holds other things ({others[0].name}) and is not a study. Name a new folder "
+                "with --study DIR, or run `driftfloor init` on this one first."
+            )
+        asked = draws.sort("captured_at", maintain_order=True).unique(
+            ["intent_id", "phrasing_id"], keep="last", maintain_order=True
+        )
+        questions = asked.select("intent_id", "phrasing_id", "question", "topic").sort(
+            "intent_id", "phrasing_id"
+        )
+        self._write_settings()
+        write_answers(questions, self.path / "questions.csv")
+
+    def draws(self) -> pl.DataFrame:
+        """Every draw, as its last attempt. `excluded` holds the reason where one was set aside."""
+        with self.archive.read() as reader:
+            return stored.draws(reader, [*DRAW, "excluded"])
+
+    def export(self, path: str | Path) -> pl.DataFrame:
+        """Writes every draw as CSV, JSON Lines or Parquet, by the file's ending, and returns them."""
+        target = Path(path).expanduser()
+        if target.resolve() == self.path / "questions.csv":
+            raise BadInput(f"{target} holds the study's questions. Export to another name.")
+        draws = self.draws().drop("source")
+        write_answers(draws, target)
+        return draws
+
+    def status(self) -> Status:
+        """Waves, coverage against the plan, and failures by cause."""
+        with self.archive.read() as reader:
+            return status(reader)
+
+    def exclude(
+        self,
+        reason: str,
+        *,
+        wave: str | None = None,
+        engine: str | None = None,
+        intent_id: str | None = None,
+        phrasing_id: str | None = None,
+        replicate: int | None = None,
+        source: str | None = None,
+    ) -> pl.DataFrame:
+        """Sets aside the draws that fit all of the given names. `source` is an imported file's name."""
+        values = (wave, engine, intent_id, phrasing_id, replicate, source and self._source(source))
+        rule = {
+            name: value for name, value in zip(exclusions.COLUMNS, values, strict=True) if value is not None
+        }
+        if not rule or not reason.strip():
+            raise BadInput("Say which draws to set aside, and why: --wave w3 --reason 'the site was down'.")
+        with self.archive.read() as reader:
+            if stored.draws(reader, ["wave"], *exclusions.condition(rule)).is_empty():
+                raise BadInput(f"No draw fits {rule}. `driftfloor status` lists the waves and imports.")
+        exclusions.exclude(self.archive, rule, reason.strip())
+        self.archive.flush()
+        return self.status().exclusions
+
+    def undo_exclusion(self, number: int) -> pl.DataFrame:
+        with self.archive.read() as reader:
+            rules = {record.key: record.body["rule"] for record in exclusions.in_force(reader)}
+            if str(number) not in rules:
+                raise BadInput(f"There is no exclusion {number} in force. `driftfloor status` lists them.")
+            test, values = exclusions.condition(rules[str(number)])
+            restored = stored.draws(reader, IDENTITY, f"excluded IS NULL OR ({test})", values)
+        if restored.is_duplicated().any():
+            raise BadInput("A later import replaced some of these draws. Exclude that import first.")
+        self.archive.add_record("exclusion_undone", str(number), {})
+        self.archive.flush()
+        return self.status().exclusions
+
+    def _source(self, name: str) -> str:
+        sources = self.status().imports["source"].to_list()
+        fitting = [source for source in sources if Path(name).name in (source, source.rpartition("@")[0])]
+        if len(fitting) != 1:
+            raise BadInput(
+                f"{name} does not name one import. Choose from: {', '.join(fitting or sources) or 'none'}."
+            )
+        return fitting[0]

@@ -1,0 +1,41 @@
+"""What a study looks for in answers: brands and facts."""
+
+from typing import Annotated, Self
+
+import polars as pl
+from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+
+from .section import Section
+
+Texts = Annotated[
+    list[Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]],
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+]
+
+
+class Brand(Section):
+    aliases: Texts = Field(default=[])
+    domains: Texts = Field(default=[])
+    ignore: Texts = Field(default=[])  # phrases in which the name is not the brand: "next Monday"
+
+
+class Fact(Section):
+    """Holds in an answer that has one of `contains` or `pattern`, and none of the `lacks` ones."""
+
+    intents: Texts = Field(min_length=1)
+    contains: Texts = Field(default=[])
+    pattern: str | None = None
+    lacks: Texts = Field(default=[])
+    lacks_pattern: str | None = None
+
+    @model_validator(mode="after")
+    def _can_be_checked(self) -> Self:
+        if not (self.contains or self.pattern or self.lacks or self.lacks_pattern):
+            raise ValueError("a fact needs contains, pattern, lacks or lacks_pattern")
+        for pattern in filter(None, (self.pattern, self.lacks_pattern)):
+            try:
+                pl.Series([""]).str.contains(pattern)
+            except pl.exceptions.ComputeError as error:
+                cause = next((line for line in str(error).splitlines() if line.startswith("error")), "")
+                raise ValueError(f"{pattern!r} is not a valid regular expression ({cause})") from None
+        return self

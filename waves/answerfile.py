@@ -1,0 +1,252 @@
+"""An answer file, ours or another tracker's, as draws."""
+
+import ast
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+import polars as pl
+
+from ..queries.dates import DateOrder, read_dates
+from ..queries.draws import DRAW
+from ..queries.errors import BadInput
+from ..queries.outcomes import Outcome
+from ..queries.questions import HEADERS as QUESTION_HEADERS
+from ..queries.questions import intent_from
+from ..queries.spreadsheet import unguarded
+from ..queries.tables import Table, header_key, read_table, tidy
+
+ANSWER_LIMIT = 1_000_000
+WaveBy = Literal["day", "week", "month"]
+HEADERS = (
+    {name: [name] for name in [*DRAW, "excluded"] if name != "source"}
+    | QUESTION_HEADERS
+    | {
+        "wave": ["wave", "wave_id", "batch_id", "batch", "round"],
+        "engine": ["engine", "platform", "provider", "assistant", "llm", "model", "model_name"],
+        "replicate": ["replicate", "rep", "repeat", "repetition", "trial"],
+        "captured_at": [
+            "captured_at",
+            "timestamp",
+            "ts",
+            "datetime",
+            "created_at",
+            "date",
+            "run_date",
+            "day",
+        ],
+        "answer": ["answer", "response", "raw_response", "response_text", "answer_text", "output", "reply"],
+        "citations": ["citations", "citation_urls", "sources", "source_urls", "urls", "links"],
+        "citation": ["citation_url", "source_url", "citation"],
+        "model": ["model_returned", "served_model", "model", "model_name", "model_requested"],
+        "error": ["error"],
+        "region": ["region"],
+        "persona": ["persona"],
+    }
+)
+_LINKS = pl.List(pl.String)
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    columns: Mapping[str, str] = field(default_factory=dict)  # our name -> the file's header
+    wave_by: WaveBy | None = None
+    dates: DateOrder | None = None
+
+
+@dataclass(frozen=True)
+class AnswerFile:
+    table: Table
+    draws: pl.DataFrame  # phrasing_id is null where the file gives none
+    understood: dict[str, str]  # our name -> where it came from
+
+
+def read_answers(path: Path, options: ImportOptions) -> AnswerFile:
+    if unknown := set(options.columns) - set(HEADERS):
+        raise BadInput(f"--column: {min(unknown)!r} is not one of {', '.join(HEADERS)}.")
+    headers = HEADERS | {name: [header] for name, header in options.columns.items()}
+    table = read_table(path, [header for names in headers.values() for header in names])
+    found = _match_columns(table, headers, options)
+    # Our own exports come back exactly as they were; other files are tidied.
+    ours = {"evidence_sha256", "sent", "setup"} <= set(found)
+    if ours and table.unit == "line":
+        table = replace(table, frame=unguarded(table.frame))
+
+    def column(name: str) -> pl.Expr:
+        if name not in found:
+            return pl.lit(None, pl.String)
+        return pl.col(found[name]) if ours or name == "citations" else tidy(pl.col(found[name]))
+
+    frame = table.frame.select("#", *(column(name).alias(name) for name in HEADERS))
+    if "captured_at" in found:
+        frame = frame.with_columns(captured_at=read_dates(table, found["captured_at"], options.dates))
+    frame = frame.with_columns(
+        pl.col("captured_at").cast(DRAW["captured_at"]), citations=_citations(table, frame, found)
+    )
+    frame = _with_outcomes(table, _with_numbers(table, _with_identity(table, frame, found, options)))
+    if "citation" in found and "citations" not in found:
+        frame = _one_row_per_answer(frame)
+    understood = {name: table.headers[key] for name, key in found.items()}
+    if options.wave_by:
+        understood |= {"wave": f"the {options.wave_by} of {understood['captured_at']}"}
+    return AnswerFile(replace(table, frame=pl.DataFrame()), _with_replicates(frame, options), understood)
+
+
+def _match_columns(table: Table, headers: dict[str, list[str]], options: ImportOptions) -> dict[str, str]:
+    found = {name: key for name, names in headers.items() if (key := table.find(names))}
+    if "intent_id" not in found and "intent_id" not in options.columns and (key := table.find(["intent"])):
+        found["intent_id"] = key
+    if options.wave_by:
+        found.pop("wave", None)
+    needed = ["question", "engine", "answer", "captured_at" if options.wave_by else "wave", *options.columns]
+    for name in needed:
+        if name not in found and not (name == "wave" and options.wave_by):
+            dated = name == "wave" and "captured_at" in found
+            raise BadInput(
+                f"{table.path} has no column for {name}. Its header has: {', '.join(table.headers.values())}. "
+                + (
+                    "Group its dates into waves with --wave-by week (or day, or month), or name"
+                    if dated
+                    else "Name"
+                )
+                + f" the column with --column {name}=HEADER."
+            )
+    if table.frame.is_empty():
+        raise BadInput(f"{table.path} has a header but no answers.")
+    return found
+
+
+def _with_identity(
+    table: Table, frame: pl.DataFrame, found: dict[str, str], options: ImportOptions
+) -> pl.DataFrame:
+    if options.wave_by:
+        table.check(frame, pl.col("captured_at").is_null(), "--wave-by needs a date in every row.")
+        pattern = {"day": "%F", "week": "%G-W%V", "month": "%Y-%m"}[options.wave_by]
+        frame = frame.with_columns(wave=pl.col("captured_at").dt.strftime(pattern))
+    for name in ("wave", "engine", "question", *({"intent_id"} & set(found))):
+        table.check(frame, pl.col(name).is_null(), f"{name} is empty. Fill it in, or delete the row.")
+    if "intent_id" not in found:
+        ids = {question: intent_from(question) for question in frame["question"].unique()}
+        frame = frame.with_columns(intent_id=pl.col("question").replace_strict(ids))
+    # Set-ups that were asked side by side are engines of their own, not replicates of one.
+    by_vendor = found["engine"] == header_key("provider")
+    for name in ["region", "persona", *(["model"] if by_vendor else [])]:
+        if name in found:
+            together = ["engine", "question", "wave", "replicate", pl.col("captured_at").dt.date()]
+            several = pl.col(name).drop_nulls().n_unique().over(together).max().over("engine") > 1
+            named = pl.concat_str("engine", name, separator=" / ", ignore_nulls=True)
+            frame = frame.with_columns(engine=pl.when(several).then(named).otherwise("engine"))
+    return frame
+
+
+def _with_numbers(table: Table, frame: pl.DataFrame) -> pl.DataFrame:
+    for name in ("replicate", "attempt", "reading"):
+        number = pl.col(name).str.normalize("NFKC").str.replace(r"[.,]0+$", "").cast(pl.Int32, strict=False)
+        wrong = pl.col(name).is_not_null() & (number.is_null() | (number < 0))
+        table.check(frame, wrong, f"{name} is {{{name}!r}}. It should be a whole number such as 1.")
+        frame = frame.with_columns(number)
+    if frame["replicate"].count():
+        table.check(frame, pl.col("replicate").is_null(), "replicate is empty. Number it like the others.")
+    seconds = pl.col("seconds").str.replace(",", ".").cast(pl.Float64, strict=False)
+    return frame.with_columns(seconds, pl.col("attempt", "reading").fill_null(1))
+
+
+def _with_outcomes(table: Table, frame: pl.DataFrame) -> pl.DataFrame:
+    too_long = pl.col("answer").str.len_chars() > ANSWER_LIMIT
+    table.check(frame, too_long, f"the answer is longer than the limit of {ANSWER_LIMIT:,} characters.")
+    blank = ~pl.col("answer").str.contains(r"\S").fill_null(False)
+    failed = ~pl.col("error").str.to_lowercase().is_in(["false", "0", "none", "null", "no", "nan", "na"])
+    implied = pl.when(failed).then(pl.lit("error")).when(blank).then(pl.lit("missing"))
+    frame = frame.with_columns(
+        pl.col("outcome")
+        .str.to_lowercase()
+        .str.replace_all("[ -]", "_")
+        .fill_null(implied.otherwise(pl.lit("answered"))),
+        pl.col("detail").fill_null(pl.when(failed).then("error")),
+    )
+    known = [outcome.value for outcome in Outcome]
+    table.check(frame, ~pl.col("outcome").is_in(known), f"outcome is {{outcome!r}}. Use {', '.join(known)}.")
+    empty = blank & (pl.col("outcome") == "answered")
+    table.check(
+        frame, empty, "the outcome is answered, but the answer is empty. Make it missing or no_answer."
+    )
+    return frame
+
+
+def _citations(table: Table, frame: pl.DataFrame, found: dict[str, str]) -> pl.Series:
+    texts = frame["citations"]
+    numbered = [key for key in table.headers if re.fullmatch(r"(citation|source)(url)?\d+", key)]
+    if numbered and "citations" not in found:
+        links = pl.concat_list(tidy(pl.col(key)) for key in numbered).list.drop_nulls()
+        return table.frame.select(links).to_series()
+    if texts.dtype == _LINKS:
+        return texts
+    try:
+        if texts.str.contains(r'^\[\s*["\]]').all():
+            return texts.str.json_decode(_LINKS)
+    except pl.exceptions.PolarsError:
+        pass  # read one by one below, which names the row
+    lists: dict[str | None, list[str] | None] = {}
+    for place, text in (
+        frame.select("#", "citations").drop_nulls().unique("citations", maintain_order=True).rows()
+    ):
+        try:
+            lists[text] = _links(text.strip())
+        except (ValueError, SyntaxError, TypeError, KeyError, RecursionError):
+            table.refuse(
+                place, f'citations is {text[:80]!r}. Write a list such as ["https://a.example/"], or [].'
+            )
+    # Where lists are spelled out, none is [] and a blank is unknown. Among bare links, a blank is none.
+    lists[None] = None if texts.str.contains(r"^\s*\[").any() else []
+    return pl.Series([lists[text] for text in texts], dtype=_LINKS)
+
+
+def _links(text: str) -> list[str] | None:
+    if text.lower() in ("", "null", "none", "nan", "na", "n/a", "-"):
+        return None
+    if not text.startswith("["):
+        links = [link for link in re.split(r"[,;|]?\s+|[,;|](?=https?:|www\.)", text) if link.strip(",;|")]
+        if not all("." in link for link in links):
+            raise ValueError(text)
+        return links
+    try:
+        items = json.loads(text)
+    except ValueError:
+        items = ast.literal_eval(text)  # a list as Python prints it
+    links = [
+        item.get("url") or item.get("uri") or item["link"] if isinstance(item, dict) else item
+        for item in items
+    ]
+    if not all(isinstance(link, str) for link in links):
+        raise ValueError(text)
+    return links
+
+
+def _one_row_per_answer(frame: pl.DataFrame) -> pl.DataFrame:
+    """For trackers that repeat an answer once for each of its citations."""
+    same = ["wave", "engine", "intent_id", "question", "replicate", "captured_at", "answer"]
+    links = pl.col("citation").drop_nulls().implode().over(same)
+    return frame.with_columns(citations=links).unique(same, keep="first", maintain_order=True)
+
+
+def _with_replicates(frame: pl.DataFrame, options: ImportOptions) -> pl.DataFrame:
+    asking = ["wave", "engine", "intent_id", "phrasing_id", "question"]
+    if options.wave_by in ("week", "month"):
+        # Numbered by the day, so that overlapping exports of one tracker agree on each draw's identity.
+        date = pl.col("captured_at").dt.date()
+        day = (date.dt.weekday() if options.wave_by == "week" else date.dt.day()).cast(pl.Int32)
+        again = (pl.col("replicate") - pl.col("replicate").min()).fill_null(
+            pl.row_index().over(*asking, date)
+        )
+        frame = frame.with_columns(replicate=day + 100 * again, sitting=date.cast(pl.String))
+    return frame.with_columns(
+        pl.col("replicate").fill_null(pl.row_index().over(asking) + 1).cast(pl.Int32)
+    ).select(
+        "#",
+        *(name for name in DRAW if name not in ("source", "sitting")),
+        "excluded",
+        sitting=pl.col("sitting").fill_null(pl.col("replicate").cast(pl.String)),
+    )
