@@ -13,9 +13,18 @@ def responses(status="completed", reason=None, parts=None, **more):
     message = {"type": "message", "id": "m", "role": "assistant", "status": "completed"}
     search = {"type": "search", "query": "q", "sources": [{"type": "url", "url": "https://unused.example/"}]}
     output = [
-        message | {"phase": "commentary", "content": [{"type": "output_text", "text": "Looking.", "annotations": []}]},
+        message
+        | {
+            "phase": "commentary",
+            "content": [{"type": "output_text", "text": "Looking.", "annotations": []}],
+        },
         {"type": "web_search_call", "id": "s", "status": "completed", "action": search},
-        message | {"content": [{"type": "output_text", "text": text, "annotations": notes}] if parts is None else parts},
+        message
+        | {
+            "content": [{"type": "output_text", "text": text, "annotations": notes}]
+            if parts is None
+            else parts
+        },
     ]
     return {
         "id": "r", "object": "response", "created_at": 1, "model": "m-1", "status": status, "output": output,
@@ -32,7 +41,15 @@ def perplexity(status="completed", **more):
         {"type": "search_results", "results": hits, "queries": ["q"]},
         {"type": "message", "id": "m", "role": "assistant", "status": "completed", "content": [part]},
     ]
-    return {"id": "r", "object": "response", "created_at": 1, "model": "m-1", "status": status, "output": output, **more}
+    return {
+        "id": "r",
+        "object": "response",
+        "created_at": 1,
+        "model": "m-1",
+        "status": status,
+        "output": output,
+        **more,
+    }
 
 
 def chat(ending="stop", content=f"<think>Hmm.</think>\n{TEXT}", cited=(A, B), refusal=None, **more):
@@ -50,7 +67,14 @@ def anthropic(ending="end_turn", search_error=None, blocks=slice(None)):
         note = {"type": "web_search_result_location", "url": url, "cited_text": "c", "encrypted_index": "e"}
         return {"type": "text", "text": text, "citations": None if search_error else [note]}
 
-    found = [{"type": "web_search_result", "url": "https://unused.example/", "title": "t", "encrypted_content": "e"}]
+    found = [
+        {
+            "type": "web_search_result",
+            "url": "https://unused.example/",
+            "title": "t",
+            "encrypted_content": "e",
+        }
+    ]
     failed = {"type": "web_search_tool_result_error", "error_code": search_error}
     content = [
         {"type": "thinking", "thinking": "Hmm.", "signature": "s"},
@@ -71,7 +95,9 @@ def gemini(ending="STOP"):
     titles = ["a.example", "unused.example", "A page's title"]
     grounding = {
         "webSearchQueries": ["q"],
-        "groundingChunks": [{"web": {"uri": f"{REDIRECT}{n}", "title": title}} for n, title in enumerate(titles)],
+        "groundingChunks": [
+            {"web": {"uri": f"{REDIRECT}{n}", "title": title}} for n, title in enumerate(titles)
+        ],
         "groundingSupports": [{"groundingChunkIndices": [0]}, {"groundingChunkIndices": [2, 0]}],
     }
     content = {"role": "model", "parts": [{"text": "Hmm.", "thought": True}, {"text": TEXT}]}
@@ -133,7 +159,13 @@ ENDINGS = [
     ("anthropic", anthropic(search_error="too_many_requests"), "rate_limited"),
     *(
         ("anthropic", anthropic(search_error=code), "error")
-        for code in ("max_uses_exceeded", "unavailable", "query_too_long", "invalid_tool_input", "request_too_large")
+        for code in (
+            "max_uses_exceeded",
+            "unavailable",
+            "query_too_long",
+            "invalid_tool_input",
+            "request_too_large",
+        )
     ),
     ("gemini-api", gemini("MAX_TOKENS"), "truncated"),
     *(

@@ -1,0 +1,11 @@
+import pytest
+from driftfloor.waves import sitting
+
+from tests.waves.servers import Server
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setattr(sitting, "FIRST_BACKOFF_SECONDS", {})
+    with Server() as server:
+        yield server

@@ -1,0 +1,43 @@
+"""Waves in a real browser."""
+
+from driftfloor.waves import evidence
+
+from tests.waves.servers import edit, page_echo, rows, write_study
+
+
+def test_a_redesign_is_repaired_from_the_evidence(server, tmp_path):
+    server.reply = lambda request: page_echo(request).replace("reply", "redesigned")
+    study = write_study(tmp_path, server.page(extra="timeout_seconds = 30"), questions=4, replicates=1)
+    assert study.wave().state == "open"
+    assert rows(study)["outcome"].to_list() == ["unparsed"] * 3
+
+    edit(study, '".reply"', '".redesigned"')
+    assert study.reparse()["changed"].item() == 3
+    assert (study.wave().state, len(server.requests)) == ("complete", 4)
+    draws = rows(study)
+    assert draws.filter(outcome="answered")["citations"].to_list() == [["https://source.example/a"]] * 4
+    assert draws["screenshot_sha256"].null_count() == 0 and evidence.check(tmp_path, draws).is_empty()
+
+    edit(study, '".redesigned"', '".next-years"')
+    assert study.reparse()["not_better"].item() == 4
+    assert rows(study).equals(draws)
+
+
+def test_throttling_and_a_login_wall_are_never_answers_and_hold_up_no_other_engine(server, tmp_path, capsys):
+    def reply(request):
+        if request.path == "/walled":
+            return '<div class="reply">Sign up and repeat your request.</div>'
+        return (
+            '<div role="dialog">Too many requests</div>'
+            if request is server.asked("busy")[0]
+            else page_echo(request)
+        )
+
+    server.reply = reply
+    study = write_study(tmp_path, server.page("busy") + server.page("walled"), questions=2, replicates=1)
+    assert study.wave().state == "open"
+    assert dict(rows(study).group_by("engine").agg("outcome").iter_rows()) == {
+        "busy": ["rate_limited", "answered", "answered"],
+        "walled": ["login_required"],
+    }
+    assert capsys.readouterr().err.count("`driftfloor login walled`") == 1
