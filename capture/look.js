@@ -107,8 +107,8 @@ function findReply(asked) {
     });
     if (echo) {
       const later = fresh.filter((node) => !follows(echo, node));
-      // A page may put the newest reply on top, but a greeting that merely changed is not one.
-      fresh = later.length ? later : fresh.filter((node) => !before?.get(node)?.trim());
+      // A page may put the reply on top, but a greeting that changed with no sign of work is not one.
+      fresh = later.length ? later : fresh.filter((node) => sawBusy || !before?.get(node)?.trim());
       if (fresh.length && holds(fresh[0], echo)) {
         const rest = letters(words(fresh[0])).replace(letters(asked.question), "");
         if (/^(you|user|me|human)?(\d{3,6}([ap]m)?)?$/.test(rest) || (fresh.length > 1 && rest.length <= 24)) fresh.shift();

@@ -83,7 +83,7 @@ def _without_answer(page: Evidence, engine: PageEngine) -> Reading:
         return failure
     if page.answer_blocks(engine.answer) and page.facts.signalled:
         return Reading(Outcome.ERROR, detail="The engine finished with an empty reply.")
-    if page.facts.signalled or len(shown) > 40:
+    if page.facts.signalled or overlooked or len(shown) > 40:
         return Reading(
             Outcome.UNPARSED, detail=f"The page replied, but answer = {engine.answer} matches no reply."
         )
