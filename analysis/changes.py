@@ -1,13 +1,11 @@
 """Verdicts on cells, and what came and went in those that changed."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from ..queries.outcomes import Outcome
 from ..queries.settings import Settings
 from . import tokens
 from .arrays import ratio
@@ -38,7 +36,7 @@ def cell_verdicts(contrast: Contrast, draws: pl.DataFrame, settings: Settings) -
     likeness, there = (
         panel.likeness("text", contrast.slots, contrast.use) if contrast.cells.any() else (None, None)
     )
-    rows = panel.cells.drop("cell").to_dicts()
+    rows, shown = panel.cells.drop("cell").to_dicts(), []
     for cell, row in enumerate(rows):
         p = float(calls.p_value[cell])
         row |= {"engine": panel.engine, "verdict": calls.verdict[cell], "p_value": None if np.isnan(p) else p}
@@ -56,12 +54,13 @@ def cell_verdicts(contrast: Contrast, draws: pl.DataFrame, settings: Settings) -
         row["noise"] = _noise(row)
         if row["verdict"] == "changed":
             row["channel"] = channels[cell]
-        if "answer" in draws and (row["verdict"] == "changed" or row["noise"]):
-            answers = draws.filter(cell=cell, outcome=Outcome.ANSWERED.value)
-            ranked = (pl.DataFrame({"slot": slots}, {"slot": pl.Int32}) for slots in central.values())
-            row |= _came_and_went(
-                *(slots.join(answers, "slot", maintain_order="left") for slots in ranked), settings
-            )
+        if row["verdict"] == "changed" or row["noise"]:
+            shown += [(cell, slot, name == "after") for name in sides for slot in central[name].tolist()]
+    if shown and "answer" in draws:
+        chosen = pl.DataFrame(shown, {"cell": pl.Int32, "slot": pl.Int32, "late": pl.Boolean}, orient="row")
+        answers = chosen.join(draws, ["cell", "slot"], maintain_order="left")
+        for cell, column, text in _came_and_went(answers, settings):
+            rows[cell][column] = text
     return rows
 
 
@@ -75,39 +74,42 @@ def _noise(row: dict[str, Any]) -> str | None:
     return "collapsed" if after <= before / 4 else "grew" if before <= after / 4 else None
 
 
-def _came_and_went(before: pl.DataFrame, after: pl.DataFrame, settings: Settings) -> dict[str, str | None]:
-    """Both sides are sorted with their most typical answer first."""
-    both = pl.concat([before, after])
-    texts = both["answer"]
-    words = tokens.words(texts, settings.analysis.stop_list)
-    # Prices, "no" and "B" are too short for the floor's words, and may be the whole change.
-    short = tokens.marks(texts).list.filter(pl.element().str.contains(r"^(\d\d?|no|not)$"))
-    if texts.str.len_chars().le(40).all():
-        words, short = pl.select(pl.concat_list(texts.str.strip_chars())).to_series(), short.list.head(0)
-    lists = cited(both["citations"]).with_columns(words=words.list.concat(short))
+def _came_and_went(answers: pl.DataFrame, settings: Settings) -> Iterator[tuple[int, str, str]]:
+    """Yields cell, column and text. Each side of a cell comes with its most typical answer first."""
+    for cell, late, answer in answers.group_by("cell", "late").agg(pl.first("answer")).rows():
+        yield cell, "typical_after" if late else "typical_before", answer
+    texts, pieces = answers["answer"], tokens.pieces(answers["answer"])
+    # Prices and "no" are too short for the floor's words, and a one-line answer is best shown whole.
+    short = tokens.marks(pieces.names).list.filter(pl.element().str.contains(r"^(\d\d?|no|not)$"))
+    words = pieces.through(tokens.words(pieces.names, settings.analysis.stop_list).list.concat(short))
+    brief = answers.select((pl.col("answer").str.len_chars() <= 40).all().over("cell")).to_series()
+    named = pl.DataFrame({"row": words.owners, "name": words.names.gather(words.ids)}).filter(
+        ~brief.gather(words.owners)
+    )
+    whole = texts.str.strip_chars().to_frame("name").with_row_index("row").filter(brief)
+    yield from _shifts(
+        "words", pl.concat([named, whole], how="vertical_relaxed"), answers, texts.is_not_null()
+    )
+    lists = cited(answers["citations"]).drop("hosts")
     if settings.brands:
         lists = lists.with_columns(brands=named_brands(texts, settings.brands))
-    found = {"typical_before": before["answer"].first(), "typical_after": after["answer"].first()}
-    for kind in set(_KINDS) & set(lists.columns):
-        early, late = (
-            part.drop_nulls().to_list() for part in (lists[kind][: len(before)], lists[kind][len(before) :])
-        )
-        found[f"{kind}_came"], found[f"{kind}_went"] = _shifts(early, late)
-    return {name: None if text is None else str(text) for name, text in found.items()}
+    for column in lists.get_columns():
+        named = column.to_frame("name").with_row_index("row").explode("name").drop_nulls()
+        yield from _shifts(column.name, named, answers, column.is_not_null())
 
 
-def _shifts(early: Sequence[list[str]], late: Sequence[list[str]]) -> tuple[str | None, str | None]:
-    """The names whose share of answers rose, and fell, by at least half."""
-    if not early or not late:
-        return None, None
-    before, after = (Counter(name for names in side for name in set(names)) for side in (early, late))
-    shift = {name: after[name] / len(late) - before[name] / len(early) for name in sorted(before | after)}
-
-    def listed(sign: int) -> str | None:
-        names = sorted(
-            (name for name in shift if sign * shift[name] >= 0.5), key=lambda name: -sign * shift[name]
-        )
-        parts = [f"{name} ({before[name]} of {len(early)} to {after[name]} of {len(late)})" for name in names]
-        return "; ".join(parts[:_LISTED]) or None
-
-    return listed(1), listed(-1)
+def _shifts(
+    kind: str, named: pl.DataFrame, answers: pl.DataFrame, known: pl.Series
+) -> Iterator[tuple[int, str, str]]:
+    """The names whose share of a cell's answers rose, or fell, by at least a third."""
+    sides, late = answers.select("cell", "late"), pl.col("late")
+    sizes = sides.filter(known).group_by("cell").agg(of_before=(~late).sum(), of_after=late.sum())
+    named = named.unique()
+    counts = sides[named["row"]].with_columns(named["name"]).group_by("cell", "name")
+    counts = counts.agg(before=(~late).sum(), after=late.sum()).join(sizes, "cell")
+    shift = pl.col("after") / pl.col("of_after") - pl.col("before") / pl.col("of_before")
+    text = pl.format("{} ({} of {} to {} of {})", "name", "before", "of_before", "after", "of_after")
+    for way, size in (("came", shift), ("went", -shift)):
+        moved = counts.filter(size.fill_nan(0) > 0.33).sort(-size.round(9), "name")
+        for cell, listed in moved.group_by("cell").agg(text.head(_LISTED).str.join("; ")).rows():
+            yield cell, f"{kind}_{way}", listed

@@ -175,8 +175,7 @@ class Contrast:
         """Mean likeness within the groups minus that between them, and its interval."""
         if view not in self.likeness or not self.cells.any():
             return None
-        # A draw enters a mean over pairs through both of its ends, which doubles its influence.
-        value, low, high = combined(self._effect(view), [0.5, 0.5], scale=2)
+        value, low, high = combined(self._effect(view), [0.5, 0.5], reach=2)
         return (
             None
             if np.isnan(value)

@@ -54,16 +54,19 @@ class Estimate:
 
 
 def combined(
-    parts: Sequence[Estimate], weights: Sequence[float], scale: float = 1
+    parts: Sequence[Estimate], weights: Sequence[float], reach: int = 1
 ) -> tuple[Array, Array, Array]:
-    """A weighted sum of estimates from the same intents and different sittings, and its interval."""
+    """A weighted sum of estimates from the same intents and different sittings, and its interval.
+
+    `reach` is 2 for a mean over pairs, which a sitting enters through both ends.
+    """
     value = np.sum([weight * part.value for part, weight in zip(parts, weights, strict=True)], axis=0)
-    variance, multiplier = _spread(parts, weights)
-    half = scale * multiplier * np.sqrt(variance)
+    variance, multiplier = _spread(parts, weights, reach)
+    half = multiplier * np.sqrt(variance)
     return value, value - half, value + half
 
 
-def _spread(parts: Sequence[Estimate], weights: Sequence[float]) -> tuple[Array, Array]:
+def _spread(parts: Sequence[Estimate], weights: Sequence[float], reach: int = 1) -> tuple[Array, Array]:
     intents = np.count_nonzero(sum(part.weight.sum(axis=-1) for part in parts), axis=-1)
     more = ratio(intents, intents - 1, 0)
     by_intent = by_sitting = by_draw = sitting_df = 0
@@ -80,7 +83,7 @@ def _spread(parts: Sequence[Estimate], weights: Sequence[float]) -> tuple[Array,
         by_draw = by_draw + ratio(sittings, sittings - 1, 0) * more * (rest**2).sum(axis=(-2, -1))
         sitting_df = sitting_df + np.maximum(sittings - 1, 0)
     by_intent = more * np.sum(np.square(by_intent), axis=-1)
-    variance = np.maximum(by_intent + np.maximum(by_sitting - by_draw, 0), by_sitting)
+    variance = np.maximum(by_intent + reach**2 * np.maximum(by_sitting - by_draw, 0), by_sitting)
     df = ratio(
         variance**2, ratio(by_intent**2, intents - 1, 0) + ratio(np.square(by_sitting), sitting_df, 0), 1
     )

@@ -30,9 +30,7 @@ class Meaning:
             ) from None
         weights, vocabulary = _files(model, study)
         self._session = onnxruntime.InferenceSession(weights, providers=["CPUExecutionProvider"])
-        self._tokenizer = Tokenizer.from_file(str(vocabulary))
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
+        self._tokenizer = Tokenizer.from_file(str(vocabulary)).compile()
         with weights.open("rb") as file:
             self._cache = cache / f"meaning-{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}"
         self._width = len(self._vector("."))
@@ -55,11 +53,10 @@ class Meaning:
         return np.array([vectors[key] for key in keys])
 
     def _vector(self, text: str) -> Array:
-        whole = self._tokenizer.encode(text, add_special_tokens=False)
-        whole.truncate(_WINDOW)
+        first, *tokens, last = self._tokenizer.encode(text, padding=None, truncation=None).ids
         total = 0
-        for window in [whole, *whole.overflowing]:
-            ids = np.array([self._tokenizer.post_process(window).ids], np.int64)
+        for start in range(0, len(tokens) or 1, _WINDOW):
+            ids = np.array([[first, *tokens[start : start + _WINDOW], last]], np.int64)
             inputs = {
                 "input_ids": ids,
                 "attention_mask": np.ones_like(ids),

@@ -1,5 +1,6 @@
 """The floor method's figures over all cells of one channel."""
 
+from itertools import pairwise
 from typing import Any, get_args
 
 import numpy as np
@@ -44,7 +45,7 @@ def overall(tables: FloorTables, channel: str, settings: Analysis) -> dict[str, 
 
     ranked = cells.sort(pl.col("floor").round(12), maintain_order=True)
     cuts = [round(quarter * cells.height / 4) for quarter in range(5)]
-    quarters = [ranked[start:stop] for start, stop in zip(cuts, cuts[1:], strict=False)]
+    quarters = [ranked[start:stop] for start, stop in pairwise(cuts)]
     gap, size = pl.col("gap_days"), -cells.filter(pl.col("delta") < 0)["delta"]
     gaps = {
         "up_to_14": gap <= 14,

@@ -3,7 +3,10 @@
 A slot is a place for one draw of each cell in one sitting; sittings nearly always have one slot.
 """
 
+from collections import deque
 from collections.abc import Iterable, Iterator
+from copy import copy
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -11,7 +14,7 @@ import polars as pl
 from ..queries.errors import BadInput
 from ..queries.outcomes import OBSERVED
 from ..queries.settings import Settings
-from .arrays import Array
+from .arrays import Array, ratio
 from .measure import Measured
 from .mentions import named_brands
 
@@ -89,6 +92,46 @@ class Panel:
                     values = np.fmin(np.fmax(values, 0) * _IN_BYTES[name], 255)
                 stored[cell, slots] = values
             yield rows, measured
+
+    def filled(self, draws: pl.DataFrame, measurements: Iterable[Measured]) -> Self:
+        deque(self.filling(draws, measurements), maxlen=0)
+        return self
+
+    def resampled(self, cells: Array, intent: Array, picks: Array, wave: Array) -> Self:
+        """A simulated engine. Its cell i holds the slots picks[i] of cells[i], with -1 for a failed draw."""
+        new, rows, failed = copy(self), cells[:, None], picks < 0
+        new.cells, new.intent, new.wave, new.sitting = self.cells[cells], intent, wave, np.arange(len(wave))
+        new.version, new.branded = np.where(failed, -1, self.version[rows, picks]), self.branded[rows, picks]
+        pairs = (rows * len(self.wave) + picks)[:, :, None] * len(self.wave) + picks[:, None, :]
+        new._likeness = {view: levels.take(pairs, mode="wrap") for view, levels in self._likeness.items()}
+        new._features = {
+            view: (values[rows, picks], known[rows, picks] & ~failed)
+            for view, (values, known) in self._features.items()
+        }
+        return new
+
+    def hide_repeats(self, *, twins: bool) -> None:
+        """Lets an answer that is picked twice stand for two answers of the usual likeness, not identical ones.
+
+        With `twins`, the second half of the slots holds altered copies of the first, which count as repeats.
+        """
+        slots = np.arange(len(self.wave))
+        partners = [slots, np.roll(slots, len(slots) // 2)] if twins else [slots]
+        for levels in self._likeness.values():
+            for partner in partners:
+                peers = (
+                    (self.wave[partner][:, None] == self.wave)
+                    & (slots != partner[:, None])
+                    & (levels != _ABSENT)
+                )
+                usual = ratio((levels * peers).sum(axis=2), peers.sum(axis=2), _LEVELS)
+                usual = np.round((usual + usual[:, partner]) / 2)
+                levels[:, slots, partner] = np.where(levels[:, slots, partner] == _ABSENT, _ABSENT, usual)
+
+    def topics(self) -> dict[str, Array]:
+        """Which cells each topic has."""
+        topics = self.cells["topic"]
+        return {topic: topics.eq_missing(topic).to_numpy() for topic in topics.drop_nulls().unique().sort()}
 
     def slots(self, waves: Iterable[int]) -> Array:
         return np.flatnonzero(np.isin(self.wave, list(waves)))

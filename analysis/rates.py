@@ -14,21 +14,21 @@ from .intervals import Estimate, combined, tabulated
 from .panel import Panel
 
 
-def _with_ends(*names: str) -> dict[str, Any]:
+def with_ends(*names: str) -> dict[str, Any]:
     return {name + end: pl.Float64 for name in names for end in ("", "_low", "_high")}
 
 
 CHANGE = {"verdict": pl.String, "p_value": pl.Float64, "rate_before": pl.Float64, "rate_after": pl.Float64}
-CHANGE |= _with_ends("change")
+CHANGE |= with_ends("change")
 BRANDS = pl.Schema(
     dict.fromkeys(["brand", "engine", "wave", "topic"], pl.String)
     | {"answers": pl.Int64, "answer_rate": pl.Float64, "mentions": pl.Int64}
-    | _with_ends("mention_rate", "share_of_voice", "position", "own_domain_rate")
+    | with_ends("mention_rate", "share_of_voice", "position", "own_domain_rate")
     | {"branded_answers": pl.Int64, "branded_mention_rate": pl.Float64, "note": pl.String}
     | CHANGE
 )
 FACTS = pl.Schema(
-    dict.fromkeys(["fact", "engine", "wave"], pl.String) | {"answers": pl.Int64} | _with_ends("rate") | CHANGE
+    dict.fromkeys(["fact", "engine", "wave"], pl.String) | {"answers": pl.Int64} | with_ends("rate") | CHANGE
 )
 
 
@@ -117,9 +117,8 @@ def rate_changes(
         for side, count in zip(sides, counts, strict=True):
             # Cells count the same on both sides, or draws lost in some of them would pass for a change.
             weights = there[:, side] * (counts[0] * counts[1] > 0) / np.maximum(count, 1)
-            parts.append(
-                contrast.estimate(*(np.moveaxis(x, 2, 0) for x in (values[:, side] * weights, weights)), side)
-            )
+            top, bottom = np.moveaxis(values[:, side] * weights, 2, 0), np.moveaxis(weights, 2, 0)
+            parts.append(contrast.estimate(top, bottom, side))
         change, low, high = combined(parts, [-1, 1])
         calls = call_rates(contrast, values, there)
         columns = {"kind": kind, "name": list(names), "verdict": calls.verdict, "p_value": calls.p_value}

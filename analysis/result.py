@@ -1,6 +1,6 @@
 """The whole analysis of a study. Every file and page that shows a result is written from this one."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ from .coverage import capture_facts, with_coverage
 from .floors import Floors
 from .measure import Measured
 from .panel import Panel, arranged
-from .rates import BRANDS, FACTS, brand_rates, fact_rates, rate_changes
+from .rates import BRANDS, CHANGE, FACTS, brand_rates, fact_rates, rate_changes
 from .summary import summarise
 from .verdicts import VERDICTS, Judged, judge
 
@@ -44,10 +44,14 @@ class Source:
     set_aside: pl.DataFrame  # the identity of each excluded draw, and `excluded`
     draws: Callable[[str, list[str]], pl.DataFrame]  # an engine's draws in these waves: COLUMNS and TEXTS
     measure: Callable[[pl.DataFrame], Iterable[Measured]]
+    preregistered: str | None = None  # the hash of the preregistration
+    departures: Sequence[str] = ()
 
     def ordered(self, engine: str, waves: pl.DataFrame) -> pl.DataFrame:
         own = waves.filter(engine=engine)
-        return self.draws(engine, own["wave"].to_list()).join(own.select("wave", "order"), "wave")
+        return self.draws(engine, own["wave"].to_list()).join(
+            own.select("wave", "order", "date"), "wave", maintain_order="left"
+        )
 
 
 @dataclass(frozen=True)
@@ -123,7 +127,11 @@ def analyze(source: Source, settings: Settings) -> Result:
             axis=1
         )
         rows = cell_verdicts(judged.contrast, draws, settings)
-        cells += [row | {"wave": judged.row["wave"]} for row, there in zip(rows, asked, strict=True) if there]
+        cells += [
+            row | {"wave": judged.row["wave"]}
+            for row, there in zip(rows, np.atleast_1d(asked), strict=True)
+            if there
+        ]
         judged.contrast.release()
 
     rates = {"brand": [], "topic": [], "fact": []}
@@ -136,7 +144,7 @@ def analyze(source: Source, settings: Settings) -> Result:
         verdicts=pl.DataFrame(verdicts, VERDICTS).fill_nan(None),
         cell_verdicts=pl.DataFrame(cells, CELL_VERDICTS).sort(CELL),
         brands=pl.DataFrame(rates["brand"], BRANDS).drop("topic"),
-        brand_topics=pl.DataFrame(rates["topic"], BRANDS).select(pl.all().exclude(BRANDS.names()[-7:])),
+        brand_topics=pl.DataFrame(rates["topic"], BRANDS).select(pl.exclude(list(CHANGE))),
         mentions=pl.concat(mentions),
         facts=pl.DataFrame(rates["fact"], FACTS),
         cells=tables.cells,
@@ -144,7 +152,8 @@ def analyze(source: Source, settings: Settings) -> Result:
         floors=tables.floors,
         exclusions=exclusions.sort([*CELL, "wave", "replicate", "reason"]),
         coverage=waves.drop("order"),
-        summary=summarise(tables, waves, source.set_aside.height, settings),
+        summary=summarise(tables, waves, source.set_aside.height, settings)
+        | {"preregistered": source.preregistered, "departures": list(source.departures)},
     )
 
 
@@ -152,11 +161,7 @@ def _rates(
     panels: list[Panel], waves: pl.DataFrame, settings: Settings
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     for panel in panels:
-        topics = panel.cells["topic"]
-        groups = {None: np.ones(len(topics), bool)}
-        groups |= {
-            topic: topics.eq_missing(topic).to_numpy() for topic in topics.drop_nulls().unique().sort()
-        }
+        groups = {None: np.ones(panel.cells.height, bool)} | panel.topics()
         for order, wave in waves.filter(engine=panel.engine).select("order", "wave").rows():
             place = {"engine": panel.engine, "wave": wave, "order": order}
             if order not in panel.wave:

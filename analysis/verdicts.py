@@ -48,9 +48,11 @@ def design_limit(early: int, late: int, engines: int, alpha: float) -> str | Non
         f", or {min(floor * engines, 1):.3g} after adjusting for {engines} engines" if floor <= alpha else ""
     )
     fix = f"{needed} replicates can" if needed else "fewer engines in a study can"
+    if min(early, late) < 2:
+        return f"with one sitting on a side there is no noise to test against; {fix} decide"
     return (
         f"{late} sittings against {early} cannot give p below {floor:.3g}{adjusted}, and alpha is {alpha:g}; "
-        f"{fix}{', and so can more baseline waves' if late >= 2 else ''}"
+        f"{fix}, and so can more baseline waves"
     )
 
 

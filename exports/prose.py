@@ -15,9 +15,13 @@ def clipped(text: str, length: int = 110) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
+def sentence(reason: str) -> str:
+    return f"{reason[0].upper()}{reason[1:]}."
+
+
 def verdict_lines(row: dict[str, Any]) -> Iterator[str]:
     label = row["verdict"].replace("_", " ").upper() + (" (provisional)" if row.get("provisional") else "")
-    yield f"{row['engine']}: {label}. {row['reason'][0].upper()}{row['reason'][1:]}."
+    yield f"{row['engine']}: {label}. {sentence(row['reason'])}"
     if row["p_value"] is not None:
         shown = (
             row["channel"] if row["verdict"] == "changed" and row.get(f"effect_{row['channel']}") else "text"

@@ -13,6 +13,7 @@ from ..queries.errors import BadInput
 from ..queries.settings import Settings
 from ..waves import stored
 from .folder import StudyFolder
+from .registration import registration
 
 
 class Analysing(StudyFolder):
@@ -29,6 +30,12 @@ class Analysing(StudyFolder):
         with archive.read() as reader:
             waves = in_wave_order(stored.waves(reader))
             set_aside = stored.draws(reader, [*IDENTITY, "excluded"], "excluded IS NOT NULL")
+            frozen = registration(reader)
+            departures = frozen.departures(self, reader)
+        if frozen.hash and (first or last):
+            departures.append(
+                f"only the waves from {first or 'the first'} to {last or 'the last'} were analysed"
+            )
         newest = waves["last_batch"].max()
         waves = _between(waves, first, last).select("wave", "engine", "order", "date", "planned", "state")
         topics = self._topics()
@@ -46,7 +53,9 @@ class Analysing(StudyFolder):
         embed = None
         if "meaning" in settings.analysis.channels:
             embed = Meaning(settings.analysis.meaning_model, self.path, self.path / ".cache")
-        return Source(waves, set_aside, draws, partial(measure, settings=settings, embed=embed))
+        return Source(
+            waves, set_aside, draws, partial(measure, settings=settings, embed=embed), frozen.hash, departures
+        )
 
     def _topics(self) -> dict[str, str]:
         """A topic in questions.csv holds for earlier draws too, so that questions can be regrouped."""

@@ -9,6 +9,7 @@ import typer
 
 from ..queries.errors import BadInput, DriftfloorError
 from .commands.common import Exit, say
+from .commands.compare import one_option_each
 
 COMMANDS = """demo init wave import_ analyze status report compare export exclude login doctor reparse
     schedule plan preregister bundle verify"""
@@ -30,7 +31,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a Windows pipe cannot spell every question
     try:
-        app(prog_name="driftfloor")
+        app(one_option_each(sys.argv[1:]), prog_name="driftfloor")
     except DriftfloorError as error:
         say(f"Error: {error}", err=True)
         sys.exit(Exit.BAD_INPUT if isinstance(error, BadInput) else Exit.FAILED)

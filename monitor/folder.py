@@ -6,10 +6,12 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from ..analysis.verdicts import design_limit
 from ..queries.errors import BadInput, DriftfloorError
 from ..queries.questions import Question, read_questions
 from ..queries.settings import Settings, read_settings
 from ..waves.archive import Archive
+from .registration import registration
 
 
 class StudyBusy(DriftfloorError):
@@ -60,4 +62,14 @@ class StudyFolder:
 
     def before_wave(self) -> list[str]:
         """What to know before a new wave. Refuses one that departs from the preregistration."""
-        return []
+        settings = self.settings
+        with self.archive.read() as reader:
+            changes = registration(reader).unamended(self)
+        if changes:
+            raise BadInput(
+                f"Since the preregistration, {'; '.join(changes)}. Undo that, or record it with "
+                "`driftfloor preregister --amend 'your reason'`."
+            )
+        replicates = settings.study.replicates
+        limit = design_limit(replicates, replicates, len(settings.engines), settings.analysis.alpha)
+        return [f"One wave against one cannot be called changed: {limit}."] if limit else []

@@ -1,6 +1,7 @@
 """The Python API for starting a study and for moving draws in and out of it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Self
@@ -16,6 +17,7 @@ from ..waves import exclusions, importing, stored
 from ..waves.answerfile import ImportOptions, WaveBy
 from ..waves.status import Status, status
 from .folder import StudyFolder
+from .registration import registration
 
 _QUESTIONS = """intent_id,question,topic
 small-team,What is the best project management tool for a small team?,tools
@@ -100,9 +102,12 @@ class Storing(StudyFolder):
         return draws
 
     def status(self) -> Status:
-        """Waves, coverage against the plan, and failures by cause."""
+        """Waves, coverage against the plan, failures by cause, and departures from the preregistration."""
         with self.archive.read() as reader:
-            return status(reader)
+            frozen = registration(reader)
+            return replace(
+                status(reader), preregistered=frozen.hash, departures=frozen.departures(self, reader)
+            )
 
     def exclude(
         self,

@@ -1,10 +1,12 @@
 """The Python API."""
 
-from .analysing import Analysing
 from .capturing import Capturing
+from .comparing import Comparing
+from .planning import Planning
+from .publishing import Publishing
 from .repair import Repairing
 from .storing import Storing
 
 
-class Study(Storing, Capturing, Repairing, Analysing):
+class Study(Storing, Capturing, Repairing, Comparing, Planning, Publishing):
     """A study's folder. Each command has a method of the same name here."""

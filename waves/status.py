@@ -1,5 +1,6 @@
 """How far a study's capture has come."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -17,6 +18,8 @@ class Status:
     failures: pl.DataFrame  # per wave, engine and outcome, with one example
     imports: pl.DataFrame
     exclusions: pl.DataFrame
+    preregistered: str | None = None  # the hash of the preregistration
+    departures: Sequence[str] = ()
 
 
 def status(reader: Reader) -> Status:

@@ -27,5 +27,11 @@ def command(study: StudyOption = HERE, json: JsonOption = False) -> None:
         if frame.height:
             say(f"{title}:")
             say_table(frame.columns, frame.rows())
+    if status.preregistered:
+        say(
+            f"Preregistered as {status.preregistered[:12]}. Departures:{'' if status.departures else ' none'}"
+        )
+        for departure in status.departures:
+            say(f"  {departure}")
     if due:
         say(f"Next scheduled sitting: {due}")
