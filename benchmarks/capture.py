@@ -39,9 +39,9 @@ if __name__ == "__main__":
         quick = wave_seconds(root / "quick", 1, QUICK_DRAWS, 0)
         size = sum(file.stat().st_size for file in root.glob("quick/evidence/*/*"))
         print(
-            f"overhead per draw: {quick / QUICK_DRAWS:.2f} s, with {size / QUICK_DRAWS / 1000:.1f} kB of evidence"
+            f"per draw: {quick / QUICK_DRAWS:.2f} s of overhead, {size / QUICK_DRAWS:,.0f} bytes of evidence"
         )
         one, eight = (wave_seconds(root / str(n), n, SLOW_DRAWS, SLOW_SECONDS) for n in (1, 8))
         print(
-            f"{SLOW_DRAWS} answers of {SLOW_SECONDS} s: one engine {one:.1f} s, eight {eight:.1f} s ({eight / one:.2f}x)"
+            f"answers of {SLOW_SECONDS} s: one engine {one:.1f} s, eight {eight:.1f} s ({eight / one:.2f}x)"
         )

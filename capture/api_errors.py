@@ -14,6 +14,7 @@ from .reply import Capture, Reading
 
 _SPENT = re.compile(r"insufficient_quota|billing_error|credit balance|PerDay")
 _BAD_KEY = re.compile(r"API_KEY_INVALID|API key not valid|authentication_error|Incorrect API key")
+_FILTERED = re.compile(r"content_filter|flagged_input")
 _THROTTLED = re.compile(r'rate_limit|RESOURCE_EXHAUSTED|too_many_requests|"code":\s*"?429')
 
 
@@ -28,6 +29,8 @@ def refusal(status: int, text: str) -> Reading:
         outcome = Outcome.RATE_LIMITED
     elif status == 401 or _BAD_KEY.search(text):
         outcome = Outcome.LOGIN_REQUIRED
+    elif status in (400, 403) and _FILTERED.search(text):
+        outcome = Outcome.NO_ANSWER  # about this one question, so the engine is not stopped
     elif status == 403:
         outcome = Outcome.BLOCKED
     elif status == 429 or _THROTTLED.search(text):

@@ -2,9 +2,10 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import Any
 
 import polars as pl
 from filelock import FileLock, Timeout
@@ -15,130 +16,146 @@ from ..queries.errors import DriftfloorError
 from ..queries.files import fingerprint
 from ..waves.archive import Record
 from ..waves.plan import Plan
+from .analysing import Analysing
 from .runner import Runner, unread_citations
 
 RETRY_AFTER = timedelta(minutes=5)
 GIVE_UP_AFTER = timedelta(days=14)
+_KINDS = ("calendar", "wave", "wave_end", "stop", "missed", "reviewed", "alert", "alert_sent", "alert_done")
 
 Alert = tuple[str, str, str]  # a key, "health" or "findings", and the text
 
 
+class _Log:
+    """The archive's records, read once and kept up to date."""
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        with runner.archive.read() as reader:
+            self.records = {kind: reader.records(kind) for kind in _KINDS}
+        self.grew = False
+
+    def keys(self, kind: str) -> set[str]:
+        return {record.key for record in self.records[kind]}
+
+    def scheduled(self, kind: str) -> list[Record]:
+        """Without what happened before the scheduler first ran, which is not news."""
+        first = self.records["calendar"][:1]
+        return [
+            record for record in self.records[kind] if first and record.recorded_at >= first[0].recorded_at
+        ]
+
+    def add(self, kind: str, key: str, **body: Any) -> None:
+        record = Record(key, self._runner.now(), body)
+        self._runner.archive.add_record(kind, key, body, record.recorded_at)
+        self.records[kind].append(record)
+        self.grew = True
+
+    def alert(self, alerts: Iterable[Alert]) -> None:
+        known = self.keys("alert")
+        for key, audience, text in alerts:
+            if key not in known:
+                known.add(key)
+                self.add("alert", key, audience=audience, text=text)
+                self._runner.tell(f"Alert ({audience}): {text}")
+
+
 class Alerter:
     def __init__(self, runner: Runner) -> None:
-        self._runner, self._study, self._archive = runner, runner.study, runner.archive
+        self._runner, self._study = runner, runner.study
+        # Kept from the last good reading, so that a broken study.toml can itself be reported.
         self._recipients, self._title = Alerts(), runner.study.path.name
-        self._not_before = runner.now()
 
     def trouble(self, error: Exception) -> None:
-        """Stores an alert that the scheduler cannot do its work, once for each message between two waves."""
+        """Stores an alert that the scheduler cannot do its work: once a week, for as long as that lasts."""
         text = str(error) if isinstance(error, DriftfloorError) else f"{type(error).__name__}: {error}"
-        with suppress(DriftfloorError, OSError):  # the archive itself may be the trouble
-            key = f"trouble/{len(self._records('wave'))}/{fingerprint(text)[:16]}"
-            return self._store([(key, "health", f"The scheduler is held up. {text}")])
-        self._runner.tell(f"Error: {text}")
+        key = f"trouble/{self._runner.now():%G-%V}/{fingerprint(text)[:16]}"
+        try:
+            _Log(self._runner).alert([(key, "health", f"The scheduler is held up. {text}")])
+        except (DriftfloorError, OSError):  # the archive itself is the trouble
+            self._runner.tell(f"Error: {text}")
 
-    def run(self) -> None:
-        """Analyses the waves that have closed, stores the alerts that are due, and sends what is unsent."""
+    def run(self) -> datetime | None:
+        """Analyses newly closed waves and sends what is due. Returns when to try again, if need be."""
         with suppress(Timeout), FileLock(self._study.path / ".alerts.lock", timeout=0):
             try:
                 settings = self._study.settings
                 self._recipients, self._title = settings.alerts, settings.study.name or self._title
-                self._store(list(self._health()))
-                self._review()
-            finally:
-                self._deliver()
-                self._archive.flush()
+                log = _Log(self._runner)
+                log.alert(_health(log))
+                self._review(log)
+            except Exception as error:
+                self.trouble(error)
+                self._deliver(_Log(self._runner))
+                raise
+            if self._deliver(log):
+                return None
+        return self._runner.now() + RETRY_AFTER
 
-    def _records(self, kind: str) -> list[Record]:
-        with self._archive.read() as reader:
-            return reader.records(kind)
-
-    def _scheduled(self, kind: str) -> list[Record]:
-        """Without what happened before the scheduler first ran, which is not news."""
-        began = self._records("calendar")[:1]
-        return [
-            record for record in self._records(kind) if began and record.recorded_at >= began[0].recorded_at
-        ]
-
-    def _store(self, alerts: list[Alert]) -> None:
-        known = {record.key for record in self._records("alert")} if alerts else set()
-        for key, kind, text in alerts:
-            if key not in known:
-                known.add(key)
-                self._archive.add_record("alert", key, {"kind": kind, "text": text}, self._runner.now())
-                self._runner.tell(f"Alert ({kind}): {text}")
-
-    def _health(self) -> Iterator[Alert]:
-        for stop in self._scheduled("stop"):
-            if stop.body["cause"] != "daily_cap":
-                key = f"stop/{stop.key}/{stop.body['engine']}/{stop.body['cause']}"
-                yield key, "health", f"In wave {stop.key}, {stop.body['reason']}"
-        for missed in self._records("missed"):
-            yield f"missed/{missed.key}", "health", missed.body["text"]
-
-    def _review(self) -> None:
-        reviewed = {record.key for record in self._records("reviewed")}
-        waves = [end.key for end in self._scheduled("wave_end") if end.key not in reviewed]
+    def _review(self, log: _Log) -> None:
+        waves = [end.key for end in log.scheduled("wave_end") if end.key not in log.keys("reviewed")]
         if not waves or self._runner.stop.is_set():
             return
-        plans = {record.key: record for record in self._records("wave")}
-        self._store([alert for wave in waves for alert in self._coverage(Plan.of(plans[wave]))])
-        verdicts = self._runner.study.analyze().verdicts
-        self._store(list(_verdicts(verdicts.filter(pl.col("wave").is_in(waves)))))
+        for record in log.records["wave"]:
+            if record.key in waves:
+                log.alert(self._coverage(Plan.of(record)))
+        verdicts = Analysing(self._study.path).analyze().verdicts
+        log.alert(_verdicts(verdicts.filter(pl.col("wave").is_in(waves))))
         for wave in waves:
-            self._archive.add_record("reviewed", wave, {}, self._runner.now())
+            log.add("reviewed", wave)
         self._runner.tell(f"Analysed wave {waves[-1]}; the results are in {self._study.exports}.")
 
     def _coverage(self, plan: Plan) -> Iterator[Alert]:
         result = self._runner.result(plan)
         if result.state == "incomplete":
-            short = result.coverage.filter(pl.col("observed") < pl.col("planned"))
-            counts = ", ".join(
-                f"{r['engine']} has {r['observed']:,} of {r['planned']:,}" for r in short.to_dicts()
-            )
+            short = result.coverage.filter(pl.col("observed") < pl.col("planned")).to_dicts()
+            counts = ", ".join(f"{r['engine']} has {r['observed']:,} of {r['planned']:,}" for r in short)
             text = f"Wave {plan.name} closed as incomplete: {counts} draws. See `driftfloor status`."
             yield f"incomplete/{plan.name}", "health", text
         for engine, text in unread_citations(result.coverage).items():
             yield f"citations/{plan.name}/{engine}", "health", f"In wave {plan.name}, {text}"
 
-    def _deliver(self) -> None:
-        now = self._runner.now()
-        if now < self._not_before:
-            return
-        done = {record.key for record in self._records("alert_done")}
-        for key, alert in {record.key: record for record in self._records("alert")}.items():
+    def _deliver(self, log: _Log) -> bool:
+        """Whether nothing is left to send."""
+        done = log.keys("alert_done")
+        for key, alert in {record.key: record for record in log.records["alert"]}.items():
             if key in done or self._runner.stop.is_set():
                 continue
-            if now - alert.recorded_at > GIVE_UP_AFTER or self._send(alert):
-                self._archive.add_record("alert_done", key, {}, now)
-            else:
-                self._not_before = now + RETRY_AFTER
+            if self._runner.now() - alert.recorded_at > GIVE_UP_AFTER or self._send(log, alert):
+                log.add("alert_done", key)
+        if log.grew:
+            self._runner.archive.flush()
+        return log.keys("alert") <= log.keys("alert_done")
 
-    def _send(self, alert: Record) -> bool:
+    def _send(self, log: _Log, alert: Record) -> bool:
         """Whether each address has the alert now. One that has it already does not get it again."""
-        kind = alert.body["kind"]
-        recipient = getattr(self._recipients, kind)
+        audience, tell = alert.body["audience"], self._runner.tell
+        recipient = getattr(self._recipients, audience)
         variable = f"DRIFTFLOOR_NOTIFY_{recipient.upper()}" if recipient else "DRIFTFLOOR_NOTIFY"
         addresses = re.split(r"[\s,]+(?=[\w+]+://)", value) if (value := secret(variable)) else []
         if recipient and not addresses:
-            self._runner.tell(
-                f"An alert is waiting: set {variable} in the environment or in {secrets_file()}."
-            )
+            tell(f"An alert is waiting: set {variable} in the environment or in {secrets_file()}.")
             return False
-        arrived = {
-            record.body["address"] for record in self._records("alert_sent") if record.key == alert.key
-        }
+        # An address is known by its place in the list, since even its hash could give a password away.
+        arrived = {record.body["address"] for record in log.records["alert_sent"] if record.key == alert.key}
         for number, address in enumerate(addresses, 1):
             if number in arrived:
                 continue
-            if _notify(address, f"driftfloor {kind}: {self._title}", alert.body["text"], kind):
-                self._archive.add_record("alert_sent", alert.key, {"address": number}, self._runner.now())
+            if _notify(address, f"driftfloor {audience}: {self._title}", alert.body["text"]):
+                log.add("alert_sent", alert.key, address=number)
                 arrived.add(number)
             else:
-                self._runner.tell(
-                    f"Address {number} of {variable} did not take an alert. It will be sent again."
-                )
+                tell(f"Address {number} of {variable} did not take an alert. It will be sent again.")
         return len(arrived) >= len(addresses)
+
+
+def _health(log: _Log) -> Iterator[Alert]:
+    for stop in log.scheduled("stop"):
+        if stop.body["cause"] != "daily_cap":
+            key = f"stop/{stop.key}/{stop.body['engine']}/{stop.body['cause']}"
+            yield key, "health", f"In wave {stop.key}, {stop.body['reason']}"
+    for missed in log.records["missed"]:
+        yield f"missed/{missed.key}", "health", missed.body["text"]
 
 
 def _verdicts(verdicts: pl.DataFrame) -> Iterator[Alert]:
@@ -152,12 +169,9 @@ def _verdicts(verdicts: pl.DataFrame) -> Iterator[Alert]:
             yield f"undecidable/{wave}/{engine}", "health", text.strip()
 
 
-def _notify(address: str, title: str, text: str, kind: str) -> bool:
+def _notify(address: str, title: str, text: str) -> bool:
     import apprise
 
     logging.getLogger("apprise").disabled = True  # its messages can quote the address
     service = apprise.Apprise()
-    level = apprise.NotifyType.WARNING if kind == "health" else apprise.NotifyType.INFO
-    return bool(
-        service.add(address) and service.notify(text, title, level, body_format=apprise.NotifyFormat.TEXT)
-    )
+    return bool(service.add(address) and service.notify(text, title, body_format=apprise.NotifyFormat.TEXT))

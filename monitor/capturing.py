@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from ..queries.errors import BadInput
-from ..waves.timetable import next_sitting
+from ..waves.timetable import look_ahead
 from .folder import StudyFolder
 
 if TYPE_CHECKING:
@@ -64,4 +64,4 @@ class Capturing(StudyFolder):
         if schedule.cron is None:
             return None
         with self.archive.read() as reader:
-            return next_sitting(reader, self.settings, self.now()).astimezone(schedule.zone)
+            return look_ahead(reader, self.settings, self.now())[0].astimezone(schedule.zone)

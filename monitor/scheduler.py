@@ -11,15 +11,19 @@ from apscheduler.schedulers.background import BackgroundScheduler
 
 from ..queries.calendar import Schedule
 from ..queries.errors import BadInput, DriftfloorError
+from ..queries.settings import Settings
 from ..waves import timetable
 from ..waves.plan import open_wave
-from .alerts import Alerter
+from .alerts import RETRY_AFTER, Alerter
 from .folder import StudyBusy
 from .runner import Runner
 
-CHECK_SECONDS = 20
+CHECK_SECONDS = 10
+WATCHED = ("study.toml", "questions.csv", "archive.duckdb", "pending")
 # A catch-up this close to the next wave, as a share of the time between waves, would make two in a row.
 TOO_CLOSE = 0.1
+
+Step = Callable[[], datetime | None]  # returns when it next has work to do
 
 
 def calendar_of(schedule: Schedule) -> Schedule:
@@ -35,6 +39,7 @@ class Scheduler:
         self._runner, self._study, self._archive = runner, runner.study, runner.archive
         self._alerter = Alerter(runner)
         self._announced: datetime | None = None
+        self._asleep: dict[Step, tuple[list[int], datetime | None]] = {}
 
     def run_due(self) -> None:
         try:
@@ -52,7 +57,7 @@ class Scheduler:
         jobs = BackgroundScheduler(timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None})
         for step in (self._advance, self._alerter.run):
             jobs.add_job(
-                self._survive, "interval", [step], seconds=CHECK_SECONDS, next_run_time=datetime.now(UTC)
+                self._check, "interval", [step], seconds=CHECK_SECONDS, next_run_time=datetime.now(UTC)
             )
         jobs.start()
         try:
@@ -62,29 +67,38 @@ class Scheduler:
             self._runner.stop.set()
             jobs.shutdown()
 
-    def _survive(self, step: Callable[[], None]) -> None:
+    def _check(self, step: Step) -> None:
+        """Runs a step if its time has come or the study has changed. Otherwise the archive is left shut."""
+        files = [self._study.path / name for name in WATCHED]
+        seen = [file.stat().st_mtime_ns for file in files if file.exists()]
+        before, wake = self._asleep.get(step, (None, None))
+        if seen == before and (wake is None or self._runner.now() < wake):
+            return
         try:
-            step()
+            self._asleep[step] = seen, step()
         except Exception as error:
+            self._asleep[step] = seen, self._runner.now() + RETRY_AFTER
             self._alerter.trouble(error)
             if not isinstance(error, DriftfloorError | OSError):
                 raise  # APScheduler logs the traceback, and goes on
 
-    def _advance(self) -> None:
+    def _advance(self) -> datetime:
         runner, settings = self._runner, self._study.settings
-        timetable.adopt(self._archive, calendar_of(settings.schedule), now := runner.now())
-        with self._archive.read() as reader:
-            standing = open_wave(reader)
-            due = timetable.overdue(reader, settings.schedule, now)
+        timetable.adopt(self._archive, calendar_of(settings.schedule), runner.now())
+        sitting, wake = self._look_ahead(settings)
         # The lock is left alone while nothing is due, so that it never keeps a person's own run out.
-        if due or (standing and timetable.sitting_due(standing, settings) <= now):
+        if wake <= runner.now():
             with suppress(StudyBusy), self._study.sole_writer():
                 self._capture(settings.schedule)
+            sitting, wake = self._look_ahead(settings)
+        if sitting != self._announced and not runner.stop.is_set():
+            self._announced = sitting
+            runner.tell(f"Next sitting: {runner.local(sitting)}.")
+        return wake
+
+    def _look_ahead(self, settings: Settings) -> tuple[datetime, datetime]:
         with self._archive.read() as reader:
-            upcoming = timetable.next_sitting(reader, settings, runner.now())
-        if upcoming != self._announced and not runner.stop.is_set():
-            self._announced = upcoming
-            runner.tell(f"Next sitting: {runner.local(upcoming)}.")
+            return timetable.look_ahead(reader, settings, self._runner.now())
 
     def _capture(self, schedule: Schedule) -> None:
         runner, now = self._runner, self._runner.now()

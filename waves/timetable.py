@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from ..queries.calendar import Schedule
 from ..queries.settings import Settings
 from .archive import Archive, Reader
-from .plan import Standing, open_wave
+from .plan import open_wave
 
 ON_TIME = timedelta(minutes=30)
 
@@ -39,14 +39,11 @@ def overdue(reader: Reader, schedule: Schedule, now: datetime) -> list[datetime]
     return [time for time in times if time > adopted] or times[-1:]
 
 
-def sitting_due(standing: Standing, settings: Settings) -> datetime:
-    """When an open wave next needs the scheduler: for a sitting, or to be closed."""
+def look_ahead(reader: Reader, settings: Settings, now: datetime) -> tuple[datetime, datetime]:
+    """When the next sitting is due, and when the scheduler is next needed, which may be to close a wave."""
+    sitting = min([*overdue(reader, settings.schedule, now)[-1:], settings.schedule.next_after(now)])
+    if not (standing := open_wave(reader)):
+        return sitting, sitting
     times = [standing.due(engine) for engine in standing.unfinished() if engine in settings.engines]
-    return min(min(times, default=standing.plan.opened_at), standing.plan.deadline)
-
-
-def next_sitting(reader: Reader, settings: Settings, now: datetime) -> datetime:
-    times = [*overdue(reader, settings.schedule, now)[-1:], settings.schedule.next_after(now)]
-    if (standing := open_wave(reader)) and (due := sitting_due(standing, settings)) < standing.plan.deadline:
-        times.append(due)
-    return min(times)
+    sitting = min([sitting, *(time for time in times if time < standing.plan.deadline)])
+    return sitting, min(sitting, standing.plan.deadline if times else now)

@@ -129,6 +129,8 @@ def test_a_turn_that_never_ends_is_truncated(server):
         (400, {"details": [{"reason": "API_KEY_INVALID"}]}, {}, "login_required", "move on"),
         (401, {"type": "authentication_error"}, {}, "login_required", "move on"),
         (403, {}, {}, "blocked", "move on"),
+        (403, {"metadata": {"flagged_input": "..."}}, {}, "no_answer", "move on"),
+        (400, {"code": "content_filter"}, {}, "no_answer", "move on"),
         (402, {}, {}, "rate_limited", "stop"),
         (400, {"type": "billing_error"}, {}, "rate_limited", "stop"),
         (429, {"code": "insufficient_quota"}, {}, "rate_limited", "stop"),

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from driftfloor.monitor.study import Study
+from driftfloor.queries.files import write_text
 
 PAGE = """<!doctype html><meta charset="utf-8"><title>Simulated chat</title>
 <main></main><form><textarea></textarea><button type="submit">Send</button></form>
@@ -141,7 +142,7 @@ def write_study(folder, tables, questions=3, replicates=2, kind=Study):
 def edit(study, old, new):
     file = study.path / "study.toml"
     assert old in file.read_text("utf-8")
-    file.write_text(file.read_text("utf-8").replace(old, new), "utf-8")
+    write_text(file, file.read_text("utf-8").replace(old, new))
 
 
 def rows(study):
@@ -159,4 +160,4 @@ def wait_for(condition, seconds=120):
     end = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < end, "it never happened"
-        time.sleep(0.01)
+        time.sleep(0.02)

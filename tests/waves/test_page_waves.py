@@ -4,10 +4,12 @@ from driftfloor.waves import evidence
 
 from tests.waves.servers import edit, page_echo, rows, write_study
 
+QUICK = "quiet_seconds = 0.3"
+
 
 def test_a_redesign_is_repaired_from_the_evidence(server, tmp_path):
     server.reply = lambda request: page_echo(request).replace("reply", "redesigned")
-    study = write_study(tmp_path, server.page(extra="timeout_seconds = 30"), questions=4, replicates=1)
+    study = write_study(tmp_path, server.page(extra=QUICK), questions=4, replicates=1)
     assert study.wave().state == "open"
     assert rows(study)["outcome"].to_list() == ["unparsed"] * 3
 
@@ -34,7 +36,9 @@ def test_throttling_and_a_login_wall_are_never_answers_and_hold_up_no_other_engi
         )
 
     server.reply = reply
-    study = write_study(tmp_path, server.page("busy") + server.page("walled"), questions=2, replicates=1)
+    study = write_study(
+        tmp_path, server.page("busy", QUICK) + server.page("walled", QUICK), questions=2, replicates=1
+    )
     assert study.wave().state == "open"
     assert dict(rows(study).group_by("engine").agg("outcome").iter_rows()) == {
         "busy": ["rate_limited", "answered", "answered"],

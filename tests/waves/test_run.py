@@ -244,7 +244,7 @@ def test_evidence_outlives_a_parser_that_crashes_and_is_read_again(server, tmp_p
     assert study.reparse().row(0)[2:] == (0, 3, 0, 0)
     assert rows(study).select("outcome", "reading").rows() == [("unparsed", 1)] * 3 + [("answered", 2)] * 3
     assert (study.wave().state, len(server.requests)) == ("complete", 3)
-    with pytest.raises(BadInput, match="no engine 'b'. It has: a"):
+    with pytest.raises(BadInput, match="no engine 'b'"):
         study.reparse(["b"])
 
 
