@@ -13,6 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from ..analysis.turnover import FEWEST_STEPS
+
 _BLUE, _RED, _GREY, _BAND = "#0072b2", "#c24e00", "#5b6470", "#e2e6eb"
 _MARKS = {
     "changed": ("^", _RED, _RED),
@@ -82,8 +84,9 @@ def over_time(
         axes.axhspan(-100 * band, 100 * band, color=_BAND, lw=0, label="noise band")
     axes.axhline(0, color="#aab2bc", lw=0.8)
     usual = verdicts.get_column(f"usual_step_{channel}", default=pl.Series(dtype=pl.Float64))
-    if usual.count():
-        axes.hlines(100 * usual.to_numpy(), x - 0.5, x + 0.5, _BLUE, "dashed", lw=1.1, label="usual turnover")
+    if (usual := usual[FEWEST_STEPS:]).count():  # verdicts do not trust it earlier either
+        ends = x[FEWEST_STEPS:] - 0.5, x[FEWEST_STEPS:] + 0.5
+        axes.hlines(100 * usual.to_numpy(), *ends, _BLUE, "dashed", lw=1.1, label="usual turnover")
     axes.vlines(x, low, high, _GREY, lw=0.8, label="95% interval")
     axes.plot(x, effect, color=_GREY, lw=1)
     for verdict, (marker, edge, face) in _MARKS.items():
@@ -126,7 +129,7 @@ def permutation_null(counts: dict[str, int], moved: int) -> Figure:
     axes.stairs(heights[first:] / heights.sum(), edges, fill=True, color="#b9c1cb", label="by chance alone")
     axes.axvline(moved, color=_BLUE, lw=2, label=f"observed: {moved:,}")
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     _legend(axes)
     return figure
 

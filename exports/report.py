@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment
 from matplotlib.figure import Figure
 
 from ..analysis.result import Result, Source
 from ..queries.files import replacing, write_text
 from ..queries.settings import Settings
 from . import examples, figures, views
+from .columns import templates
 from .prose import clipped
 
 _HAVE_A_SECTION = """verdicts cell_verdicts brands brand_topics mentions facts cells wave_pairs floors
@@ -83,13 +84,7 @@ def _charts(
 
 
 def _templates() -> Environment:
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).with_name("templates")),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = templates()
     environment.filters.update(
         number=_number,
         percent=_percent,
