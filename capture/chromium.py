@@ -18,7 +18,17 @@ WINDOWS_APPS = (
     "Microsoft/Edge/Application/msedge.exe",
     "Chromium/Application/chrome.exe",
 )
+# The address bar's pop-ups are pages that load with every context, and take most of its processor time.
+# Chromium obeys only the last such list, so this one repeats what matters in Playwright's.
+FEATURES_OFF = (
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,AimEnabled,LensOverlay,MediaRouter,"
+    "Translate,AvoidUnnecessaryBeforeUnloadCheckSync,AvoidCorsURLLoaderRestartOnRedirect,"
+    "DestroyProfileOnBrowserClose,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,PaintHolding,"
+    "ThirdPartyStoragePartitioning,OptimizationHints,NetworkTimeServiceQuerying,PreconnectToSearch,"
+    "TcpPortRandomizationWin,msForceBrowserSignIn,msEdgeUpdateLaunchServicesPreferredVersion"
+)
 QUIET = (
+    f"--disable-features={FEATURES_OFF}",
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from urllib.parse import quote_plus
 
 from playwright.async_api import Error, Locator, Page
+from playwright.async_api import TimeoutError as StepTimeout
 
 from ..queries.outcomes import Outcome
 from ..queries.pages import PageEngine
@@ -87,14 +88,18 @@ class Draw:
             return Failure(named(Outcome.LOGIN_REQUIRED, "it offers a sign-in and no chat"))
         return misfit(f"{key} = {getattr(self.engine, key)} matches nothing visible on the page.")
 
-    async def _click(self, target: Locator) -> None:
+    async def _is_clickable(self, target: Locator) -> bool:
         try:
-            await target.click(timeout=self._ms(5))
-        except Error:
-            async for _ in self._watch.views(self.engine.quiet_seconds):
-                await self.tab.page.keyboard.press("Escape")  # a promotion may lie over the page
-                break
-            await target.click(timeout=self._ms(10))
+            await target.click(trial=True, timeout=self._ms(5))
+        except StepTimeout:
+            await self._watch.find("prompt_box", self.engine.quiet_seconds)  # raises if a wall is in the way
+            await self.tab.page.keyboard.press("Escape")  # a promotion may lie over the page
+            return False
+        return True
+
+    async def _click(self, target: Locator) -> None:
+        await self._is_clickable(target)
+        await target.click(timeout=self._ms(CONTROL_SECONDS))
 
     async def _get_ready(self) -> None:
         if self.engine.new_chat:
@@ -171,12 +176,18 @@ class Draw:
         button = await self._watch.find("submit", patience) if self.engine.submit else None
         if self.engine.submit and not button and not is_optional:
             raise self._lacking("submit")
-        box = self._watch.view.shown.get("prompt_box", self.engine.prompt_box[0])
+        box = self.tab.visible(self._watch.view.shown.get("prompt_box", self.engine.prompt_box[0])).first
+        if button and not await self._is_clickable(self.tab.visible(button).first):
+            # A page that was still starting may have lost or overlooked the text.
+            await box.clear()
+            await type_question(box, text)
+            await self._watch.find("submit")
         await self._watch.mark_sending(text, self._memory.greetings)
         if button:
-            await self._click(self.tab.visible(button).first)
+            # Never tried twice: a click that timed out may still have sent the question.
+            await self.tab.visible(button).first.click(timeout=self._ms(CONTROL_SECONDS))
         else:
-            await self.tab.visible(box).first.press("Enter")
+            await box.press("Enter")
         self.sent = text
         self._passed(button or "Enter")
 

@@ -34,6 +34,7 @@ def test_pages_of_other_builds():
     root.innerHTML = "<div class=reply>Plannery.<i style='display: none'>Hidden</i></div>"; finish()"""
     nested = "busy(true); const p = add('<p></p>', say('')); add('<div>Plannery.</div>', p); finish()"
     reused = "busy(true); await sleep(800); $('.reply').textContent = 'Plannery.'; finish()"
+    deaf = "let inputs = 0; box.oninput = () => ($('form button').disabled = !inputs++)"
     mode = "add('<b id=mode>Web</b>', $('form')).onclick = () => (window.chosen = 'Plannery.')"
     asked = ask_all(
         {
@@ -50,6 +51,7 @@ def test_pages_of_other_builds():
             ),
             "new page": CUSTOM.case("location = '/result'", busy=[]),
             "mode": CUSTOM.case("busy(true); say(window.chosen); finish()", mode, prepare="#mode"),
+            "deaf at first": CUSTOM.case(PLAIN, deaf),
             "two blocks": CUSTOM.case("busy(true); say('One.'); say('Two.'); finish()"),
             "echo": CUSTOM.case("busy(true); say(question); finish()", answer=".message"),
         },

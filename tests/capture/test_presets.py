@@ -21,9 +21,9 @@ def test_each_chat_preset_completes_a_draw_in_each_of_its_layouts():
     for name, each in asked.items():
         assert each.reading.answer == "Asked: One,\nand two?\nTry Plannery.", (name, each.reading)
         assert ACCOUNT not in each.capture.evidence
-    assert {name: each.reading.citations for name, each in asked.items()} == dict.fromkeys(
-        LAYOUTS, [SOURCE]
-    ) | {"chatgpt signed in": ["https://reviews.example/#driftfloor-domain=reviews.example"]}
+    assert {name: each.reading.citations for name, each in asked.items()} == {
+        name: [SOURCE] for name in LAYOUTS
+    } | {"chatgpt signed in": ["https://reviews.example/#driftfloor-domain=reviews.example"]}
     assert asked["chatgpt classic"].reading.model == asked["perplexity"].reading.model == "model-1"
     covered = {layout.keys["preset"] for layout in LAYOUTS.values()} | {
         "google-ai-mode",
@@ -79,7 +79,8 @@ def test_a_signed_in_account_is_asked_only_in_private_mode(monkeypatch, tmp_path
 
 def test_presets_know_their_own_walls_and_pop_ups():
     stay = """const cover = add(`<div role=dialog style="position: fixed; inset: 0; background: white">
-    Log in to continue <a href="#">Stay logged out</a></div>`, document.body); cover.onclick = () => cover.remove()"""
+    Log in to continue <a href="#">Stay logged out</a></div>`, document.body);
+    cover.onclick = () => cover.remove()"""
     asked = ask_all(
         {
             "guest": LAYOUTS["chatgpt classic"].case(answering("Plannery."), stay),
