@@ -16,7 +16,7 @@ from ..queries.errors import DriftfloorError
 from ..queries.files import fingerprint
 from ..waves.archive import Record
 from ..waves.plan import Plan
-from .analysing import Analysing
+from .publishing import Publishing
 from .runner import Runner, unread_citations
 
 RETRY_AFTER = timedelta(minutes=5)
@@ -99,11 +99,13 @@ class Alerter:
         for record in log.records["wave"]:
             if record.key in waves:
                 log.alert(self._coverage(Plan.of(record)))
-        verdicts = Analysing(self._study.path).analyze().verdicts
-        log.alert(_verdicts(verdicts.filter(pl.col("wave").is_in(waves))))
+        study = Publishing(self._study.path)
+        result = study.analyze()
+        log.alert(_verdicts(result.verdicts.filter(pl.col("wave").is_in(waves))))
+        report = study.report(result)
         for wave in waves:
             log.add("reviewed", wave)
-        self._runner.tell(f"Analysed wave {waves[-1]}; the results are in {self._study.exports}.")
+        self._runner.tell(f"Analysed wave {waves[-1]}; the report is {report}")
 
     def _coverage(self, plan: Plan) -> Iterator[Alert]:
         result = self._runner.result(plan)

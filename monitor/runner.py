@@ -140,33 +140,42 @@ class Runner:
         known = engines.resolve(settings)
         asked = [known[name] for name in standing.unfinished() if name in known]
         engines.prepare(asked)
-        console = Console(stderr=True)
-        columns = (
-            TextColumn("{task.description}", markup=False),
-            BarColumn(),
-            MofNCompleteColumn(),
-            TimeElapsedColumn(),
+        bars = self._bars()
+        tasks = {
+            engine.name: bars.add_task(engine.name, total=frozen.planned[engine.name]) for engine in asked
+        }
+
+        def tell_above_bars(text: str) -> None:
+            bars.stop()
+            self.tell(text)
+            bars.start()
+
+        run = Run(
+            self.study.path,
+            standing,
+            asked,
+            paced=paced,
+            zone=settings.schedule.zone,
+            now=self.now,
+            stop=self.stop,
+            on_draws=lambda engine, done: bars.update(tasks[engine], completed=done),
+            tell=tell_above_bars,
         )
-        live = self._progress and sys.stderr.isatty()
         try:
-            with Progress(*columns, console=console, disable=not live, transient=True) as bars:
-                tasks = {e.name: bars.add_task(e.name, total=frozen.planned[e.name]) for e in asked}
-                run = Run(
-                    self.study.path,
-                    standing,
-                    asked,
-                    paced=paced,
-                    zone=settings.schedule.zone,
-                    now=self.now,
-                    stop=self.stop,
-                    on_draws=lambda engine, done: bars.update(tasks[engine], completed=done),
-                    tell=self.tell,
-                )
+            with bars:
                 run_async(run.capture())
         finally:
             self.archive.flush()
         if self.now() >= frozen.deadline or not known.keys() & standing.unfinished():
             self.close(frozen)
+
+    def _bars(self) -> Progress:
+        name = TextColumn("{task.description}", markup=False)
+        columns = (name, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+        shown = self._progress and sys.stderr.isatty()
+        return Progress(
+            *columns, console=Console(stderr=True, quiet=not shown), disable=not shown, transient=True
+        )
 
     def close(self, frozen: Plan) -> None:
         self.tell(f"Wave {frozen.name} closed as {plan.close(self.archive, frozen, self.now())}.")

@@ -23,5 +23,6 @@ def command(
     with stop_signals() as stop:
         study = demo(folder, stop=stop)
     say()
-    show(study.analyze())
+    show(result := study.analyze())
+    say(f"The report is {study.report(result)}")
     say(f"\n{study.path} is an ordinary study. Go there, and try `driftfloor status` or `driftfloor wave`.")

@@ -13,6 +13,7 @@ def test_the_demo_finds_the_one_change_and_can_be_run_again(tmp_path):
     study = Study(tmp_path / "driftfloor-demo")
     verdicts = pl.read_csv(study.exports / "verdicts.csv")
     assert verdicts.filter(verdict="changed").select("engine", "wave").rows() == [("changing", "week-4")]
+    assert "simulated" in (study.exports / "report.html").read_text("utf-8")
     draws = rows(study)
     assert draws.filter(outcome="answered").height == 200
     assert (draws["captured_at"].max() - draws["captured_at"].min()).days == 21

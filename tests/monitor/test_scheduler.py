@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 import polars as pl
 import pytest
 from driftfloor.monitor import scheduler
+from driftfloor.monitor.publishing import Publishing
 from driftfloor.queries.errors import BadInput
 from driftfloor.waves import evidence
 
@@ -45,11 +46,19 @@ def inbox(monkeypatch):
         yield inbox
 
 
+@pytest.fixture(autouse=True)
+def reports(monkeypatch):
+    """Drawing the charts after every wave would take most of these tests' time."""
+    asked_for = []
+    monkeypatch.setattr(Publishing, "report", lambda _, result: asked_for.append(result))
+    return asked_for
+
+
 def messages(inbox, recipient="default"):
     return [request.body["message"] for request in inbox.asked(recipient)]
 
 
-def test_sittings_are_spread_over_the_window_and_then_analysed(server, inbox, tmp_path):
+def test_sittings_are_spread_over_the_window_and_then_analysed(server, inbox, reports, tmp_path):
     study = write_study(tmp_path, server.api() + weekly(), questions=2, replicates=3, kind=Clocked)
     assert study.next_sitting() == at(5, 9)
     for when, asked, upcoming in (
@@ -63,7 +72,8 @@ def test_sittings_are_spread_over_the_window_and_then_analysed(server, inbox, tm
         step(study, *when)
         assert (len(server.requests), study.next_sitting()) == (asked, upcoming)
     assert [wave.body["late"] for wave in records(study, "wave")] == [False]
-    assert (tmp_path / "exports" / "floors.csv").exists() and messages(inbox) == []
+    assert (tmp_path / "exports" / "floors.csv").exists()
+    assert (len(reports), messages(inbox)) == (1, [])
 
 
 def test_weeks_of_sleep_give_one_late_wave_and_one_alert(server, inbox, tmp_path):
