@@ -73,11 +73,18 @@ def noise_band(verdicts: pl.DataFrame, channel: str) -> float | None:
 
 
 def over_time(
-    verdicts: pl.DataFrame, channel: str, waves: Sequence[str], events: Sequence[tuple[int, float]]
+    verdicts: pl.DataFrame,
+    engine: str,
+    channel: str,
+    waves: Sequence[str],
+    events: Sequence[tuple[int, float]],
 ) -> Figure:
-    """One engine's verdicts. An event has its number, and its place among the waves."""
+    """One engine's verdicts, on a scale that all share. An event has its number and its place among waves."""
+    values = 100 * verdicts.select(f"^effect_{channel}(_low|_high)?$").to_numpy()
+    bottom, top = min(np.nanmin(values), -1), max(np.nanmax(values), 5)  # a tiny effect must look tiny
+    verdicts = verdicts.filter(engine=engine)
     plain = all(re.fullmatch(r"[ -~]{1,12}", name) for name in waves)
-    figure, axes = _chart("Wave" if plain else "Wave number", f"{channel.title()}: change, in points", 2.45)
+    figure, axes = _chart("Wave" if plain else "Wave number", f"Change in {channel} (points)", 2.45)
     x = np.array([waves.index(name) for name in verdicts["wave"]])
     effect, low, high = (100 * verdicts[f"effect_{channel}{end}"].to_numpy() for end in ("", "_low", "_high"))
     if band := noise_band(verdicts, channel):
@@ -101,8 +108,7 @@ def over_time(
     ticks = range(len(names) - 1, -1, -int(np.ceil(len(names) / fitting)))
     axes.set_xticks(ticks, [names[tick] for tick in ticks])
     axes.set_xlim(-0.5, len(waves) - 0.5 + len(waves) / 40)
-    bottom, top = axes.get_ylim()
-    axes.set_ylim(min(bottom, -1), max(top, 5))  # a tiny effect must look tiny
+    axes.set_ylim(bottom - (top - bottom) / 15, top + (top - bottom) / 15)
     _legend(axes)
     return figure
 

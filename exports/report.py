@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import polars as pl
 from jinja2 import Environment
 from matplotlib.figure import Figure
 
@@ -69,10 +70,10 @@ def _charts(
         verdicts = result.verdicts.filter(engine=engine["name"])
         # The number keeps apart names that differ only in case or in punctuation.
         stem = f"engine-{number}-" + re.sub(r"\W+", "-", engine["name"])[:50]
-        for channel in ("text", "domains"):
-            effects = verdicts[f"effect_{channel}"].drop_nulls()
-            if len(effects) and (channel == "text" or (effects != 0).any()):
-                figure = figures.over_time(verdicts, channel, summary["waves"], marks)
+        led = set(verdicts.filter(pl.col("verdict").is_in(["changed", "drifting"]))["channel"])
+        for channel in ("text", "domains") if led & {"sources", "domains"} else ("text",):
+            if verdicts[f"effect_{channel}"].count():
+                figure = figures.over_time(result.verdicts, engine["name"], channel, summary["waves"], marks)
                 yield (engine["name"], channel), f"{stem}-{channel}", figure
     if summary["cells_with_floor"]:
         yield "floor", "floor", figures.floor_against_across(result.cells.drop_nulls("delta_text"))

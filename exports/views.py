@@ -26,6 +26,9 @@ def engines(result: Result, settings: Settings) -> list[Row]:
         cells = result.cell_verdicts.filter(engine=name)
         changed = cells.filter(verdict="changed")
         failures = result.exclusions.filter(pl.col("reason").is_in(set(Outcome) - set(OBSERVED)), **place)
+        brands = _rates(result.brands, "brand", "mention_rate", place)
+        facts = _rates(result.facts, "fact", "rate", place)
+        rates = [row for row in brands + facts if row["verdict"] == "changed"]
         found.append(
             {
                 "name": name,
@@ -45,15 +48,16 @@ def engines(result: Result, settings: Settings) -> list[Row]:
                 .len()
                 .sort("len", "topic", descending=[True, False])
                 .rows(),
-                "brands": _rates(result.brands, "brand", "mention_rate", place),
-                "facts": _rates(result.facts, "fact", "rate", place),
+                "brands": brands,
+                "facts": facts,
+                "changed_rates": sorted(rates, key=lambda row: -abs(row["change"] or 0)),
                 "brand_topics": _by_topic(result.brand_topics.filter(**place)),
                 "gained": domain_shifts(changed, "came"),
                 "lost": domain_shifts(changed, "went"),
             }
         )
     news = ["changed", "possible", "drifting"]
-    return sorted(found, key=lambda row: news.index(row["verdict"]) if row["verdict"] in news else len(news))
+    return sorted(found, key=lambda row: ([*news, row["verdict"]].index(row["verdict"]), -row["changed"]))
 
 
 def _rates(table: pl.DataFrame, name: str, rate: str, place: dict[str, str]) -> list[Row]:

@@ -75,7 +75,7 @@ def test_the_first_screen_answers_the_four_questions(browser, report, width):
     with opened(browser, report, width) as page:
         assert page.inner_text("h1") == "1 of 2 engines changed"
         overview = page.locator("#overview")
-        for said in ("moved, in w3: 3 of 6 questions", "Noise alone", "Yes.", "60 of 60"):
+        for said in ("Engine moved, wave w3: 3 of 6 questions", "Noise alone", "Yes.", "60 of 60"):
             assert said in overview.inner_text()
         box = overview.bounding_box()
         assert box["y"] + box["height"] < 900
@@ -146,6 +146,22 @@ def test_every_section_is_there_and_no_needless_caveat(report):
 
 def test_an_event_lies_between_its_waves(study, result):
     assert views.events(result, study.settings)[0]["place"] == pytest.approx(1 + 3 / 7)
+
+
+def test_a_change_led_by_sources_gets_a_chart_of_them(elsewhere, result):
+    for channel, charts in (("text", 0), ("sources", 1)):
+        led = replace(result, verdicts=result.verdicts.with_columns(channel=pl.lit(channel)))
+        assert elsewhere.report(led).read_text("utf-8").count("Change in the sites cited of moved") == charts
+
+
+def test_a_table_without_a_section_of_its_own_is_still_shown(elsewhere, result):
+    class Wider(type(result)):
+        @property
+        def tables(self):
+            return super().tables | {"later_table": pl.DataFrame({"name": [MARKUP], "share": [0.25]})}
+
+    text = text_of(elsewhere.report(Wider(**vars(result))))
+    assert "Later table" in text and f"{MARKUP}0.250" in text
 
 
 def test_departures_are_listed(elsewhere, result):
