@@ -1,14 +1,30 @@
 """Small numpy helpers that the statistics share."""
 
 import zlib
-from typing import Any
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 Array = NDArray[Any]
+P = ParamSpec("P")
+R = TypeVar("R")
 TOLERANCE = 1e-12
 """Values this close are equal. Absolute, because differences of similarities often sit at zero."""
+
+
+def one_thread(function: Callable[P, R]) -> Callable[P, R]:
+    """Our matrices are small: more BLAS threads only spin, and can change the last digits of a sum."""
+
+    @wraps(function)
+    def limited(*arguments: P.args, **options: P.kwargs) -> R:
+        with threadpool_limits(1, "blas"):
+            return function(*arguments, **options)
+
+    return limited
 
 
 def median(values: Array) -> Array:
@@ -23,8 +39,10 @@ def median(values: Array) -> Array:
 
 def ratio(top: Any, bottom: Any, otherwise: float = np.nan) -> Array:
     """top / bottom, and `otherwise` where bottom is not positive."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(bottom > 0, np.divide(top, bottom), otherwise)
+    positive = np.greater(bottom, 0)
+    if positive.all():
+        return np.asarray(np.divide(top, bottom))
+    return np.where(positive, np.divide(top, np.where(positive, bottom, 1)), otherwise)
 
 
 def seeded(seed: int, *names: object) -> np.random.Generator:

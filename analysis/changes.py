@@ -1,6 +1,6 @@
 """Verdicts on cells, and what came and went in those that changed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -29,8 +29,10 @@ CELL_VERDICTS = pl.Schema(
 )
 
 
-def cell_verdicts(contrast: Contrast, draws: pl.DataFrame, settings: Settings) -> list[dict[str, Any]]:
-    """`draws` has the engine's `cell` and `slot`, and its texts if there are any."""
+def cell_verdicts(
+    contrast: Contrast, load: Callable[[], pl.DataFrame], settings: Settings
+) -> list[dict[str, Any]]:
+    """`load` gives the draws with their `cell` and `slot`, and their texts if there are any."""
     panel = contrast.panel
     calls, channels = call_cells(contrast)
     likeness, there = (
@@ -56,7 +58,7 @@ def cell_verdicts(contrast: Contrast, draws: pl.DataFrame, settings: Settings) -
             row["channel"] = channels[cell]
         if row["verdict"] == "changed" or row["noise"]:
             shown += [(cell, slot, name == "after") for name in sides for slot in central[name].tolist()]
-    if shown and "answer" in draws:
+    if shown and "answer" in (draws := load()):
         chosen = pl.DataFrame(shown, {"cell": pl.Int32, "slot": pl.Int32, "late": pl.Boolean}, orient="row")
         answers = chosen.join(draws, ["cell", "slot"], maintain_order="left")
         for cell, column, text in _came_and_went(answers, settings):

@@ -9,7 +9,7 @@ import polars as pl
 
 from ..queries.outcomes import OBSERVED, Outcome
 from ..queries.settings import Settings
-from .arrays import seeded
+from .arrays import one_thread, seeded
 from .changes import CELL_VERDICTS, cell_verdicts
 from .contrast import Contrast, smallest_p
 from .discoveries import benjamini_hochberg
@@ -57,6 +57,7 @@ class Comparison:
         return not self.verdicts.is_empty() and "undecidable" not in self.verdicts["verdict"]
 
 
+@one_thread
 def compare(
     pairs: Iterable[Sides],
     engines: int,
@@ -121,7 +122,7 @@ def compare(
         asked = set(panel.cells["intent_id"])
         unchecked = (r["name"] for r in own if r["kind"] == "fact" and r["verdict"] == "undecidable")
         row["unchecked"] = [name for name in unchecked if asked.intersection(settings.facts[name].intents)]
-        cells += [cell | {"wave": row["after"]} for cell in cell_verdicts(contrast, draws, settings)]
+        cells += [cell | {"wave": row["after"]} for cell in cell_verdicts(contrast, draws.clone, settings)]
         rates += own
         for topic, chosen in panel.topics().items():
             rates += [

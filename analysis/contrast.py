@@ -93,8 +93,19 @@ class Contrast:
 
     @cached_property
     def _matrices(self) -> dict[str, Array]:
-        """Per view, units x units, in the view's own scale and per pair of draws."""
-        return {view: self._by_unit(matrix, there) for view, matrix, there in self._slot_matrices()}
+        """Per view that varies at all: units x units, in the view's own scale and per pair of draws."""
+        found = [view for view in self._slot_matrices() if view[1].any()]
+        if not found:
+            return {}
+        views, matrices, there = zip(*found, strict=True)
+        # Scaling by the draws present keeps a thinly captured sitting exchangeable with a full one.
+        draws = np.sum(there, axis=1) @ self._member
+        scale = ratio(1, np.sqrt(draws), 0)
+        by_unit = self._member.T @ np.array(matrices, np.float64) @ self._member
+        by_unit *= scale[:, :, None] * scale[:, None, :] * pairs_of(draws > 0)
+        return dict(
+            zip(views, u_centred(by_unit, draws > 0) / draws.mean(axis=1)[:, None, None], strict=True)
+        )
 
     def _slot_matrices(self) -> Iterator[tuple[str, Array, Array]]:
         for view, (values, there) in self.likeness.items():
@@ -118,13 +129,6 @@ class Contrast:
             sums = ratio(shape, spread + 0.3 * spread.mean(axis=0), 0).sum(axis=0)
             yield "shape", sums @ sums.T, there
 
-    def _by_unit(self, matrix: Array, there: Array) -> Array:
-        # Scaling by the draws present keeps a thinly captured sitting exchangeable with a full one.
-        draws = there.sum(axis=0) @ self._member
-        scale = ratio(1, np.sqrt(draws), 0)
-        matrix = self._member.T @ matrix.astype(np.float64) @ self._member * np.outer(scale, scale)
-        return u_centred(matrix * pairs_of(draws > 0), draws > 0) / max(draws.mean(), 1)
-
     @cached_property
     def _scores(self) -> dict[str, Array]:
         tested = {view: matrix for view, matrix in self._matrices.items() if view != "length"}
@@ -147,40 +151,44 @@ class Contrast:
         """Per view, the squared distance between the two groups beyond noise, in a scale that lasts over waves."""
         early, late = self.sizes
         scale = (early + late - 1) * (early + late - 2) / (early * (early - 1) * late * (late - 1))
-        return {
-            view: sum(float(part.value) for part in self._effect(view)) / 2
-            if view in self.likeness
-            else scale * float(quadratic(self.splits[:1], matrix)[0])
-            for view, matrix in self._matrices.items()
-            if view != "shape"
+        sizes = {
+            view: scale * float(quadratic(self.splits[:1], self._matrices[view])[0])
+            if view in self._matrices
+            else 0
+            for view in self.views
+            if view in POOLED or view == "length" or ":" in view
         }
+        return sizes | {view: (self.effect(view, interval=False) or [np.nan])[0] for view in self.likeness}
 
-    def _effect(self, view: str) -> list[Estimate]:
-        values, there = self.likeness[view]
-        sides = np.stack([~self.late, self.late], axis=1).astype(np.float32)
-        totals, counts = values @ sides, there @ sides
-        there = there & (counts >= 2).all(axis=1, keepdims=True)
-        parts = []
-        for own, side in enumerate((~self.late, self.late)):
-            within = ratio(totals[:, side, own], counts[:, [own]] - 1, 0)
-            excess = within - ratio(totals[:, side, 1 - own], counts[:, [1 - own]], 0)
-            weights = there[:, side] * ratio(1, counts[:, [own]], 0)  # every cell counts the same
-            parts.append(self.estimate(excess * weights, weights, side))
-        return parts
+    @cached_property
+    def _excess(self) -> dict[str, tuple[Array, Array]]:
+        """Per view and draw: its likeness to its own group less that to the other, and its weight."""
+        found, sides = {}, np.stack([~self.late, self.late], axis=1).astype(np.float32)
+        own, slots = self.late.astype(int), np.arange(len(self.late))
+        for view, (values, there) in self.likeness.items():
+            totals, counts = values @ sides, there @ sides
+            there = there & (counts >= 2).all(axis=1, keepdims=True)
+            counts = np.maximum(counts, 2).astype(np.float64)
+            excess = (
+                totals[:, slots, own] / (counts[:, own] - 1) - totals[:, slots, 1 - own] / counts[:, 1 - own]
+            )
+            found[view] = excess, there / counts[:, own]  # every cell counts the same
+        return found
 
     def estimate(self, top: Array, bottom: Array, side: Array) -> Estimate:
         return Estimate.of(*(tabulated(x, self.panel.intent, self.unit[side]) for x in (top, bottom)))
 
-    def effect(self, view: str) -> tuple[float, float, float] | None:
-        """Mean likeness within the groups minus that between them, and its interval."""
-        if view not in self.likeness or not self.cells.any():
+    def effect(self, view: str, *, interval: bool = True) -> list[float] | None:
+        """Mean likeness within the groups minus that between them, and then the ends of its interval."""
+        if view not in self.likeness or not self.cells.any() or not self._excess[view][1].any():
             return None
-        value, low, high = combined(self._effect(view), [0.5, 0.5], reach=2)
-        return (
-            None
-            if np.isnan(value)
-            else (round(float(value), 6), round(max(float(low), -1), 6), round(min(float(high), 1), 6))
-        )
+        excess, weights = self._excess[view]
+        figures = [np.average(excess, weights=weights)]
+        if interval:
+            sides = ~self.late, self.late
+            parts = [self.estimate((excess * weights)[:, side], weights[:, side], side) for side in sides]
+            figures += combined(parts, [0.5, 0.5], reach=2)[1:]
+        return (np.clip(figures, -1, 1).round(6) + 0).tolist()
 
 
 def u_centred(values: Array, there: Array) -> Array:

@@ -10,6 +10,8 @@ from .panel import pairs_of
 from .splits import quadratic
 
 FALSE_DISCOVERY_RATE = 0.10
+_TARGET = 0.075
+"""SeqStep+ assumes independent tests. Cells share sittings, which took up this margin in simulation."""
 
 
 def benjamini_hochberg(p: Array) -> Array:
@@ -35,7 +37,7 @@ def call(p: Array, promise: Array, splits: int) -> Calls:
     order = order[~np.isnan(p[order]) & (promise[order] > 0)]
     wins = p[order] <= level + 1e-12
     false_share = ratio((1 + np.cumsum(~wins)) * level, np.cumsum(wins) * (1 - level), np.inf)
-    stop = np.flatnonzero(false_share <= FALSE_DISCOVERY_RATE).max(initial=-1) + 1
+    stop = np.flatnonzero(false_share <= _TARGET).max(initial=-1) + 1
     changed = set(order[:stop][wins[:stop]].tolist())
     hopeless = np.isnan(p) | (level > FALSE_DISCOVERY_RATE)
     verdicts = [

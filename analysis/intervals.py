@@ -18,8 +18,8 @@ from .student import critical
 def tabulated(values: Array, intent: Array, sitting: Array) -> Array:
     """Sums (..., cells, slots) into (..., intents, sittings). Both labels must be sorted."""
     for axis, labels in ((-2, intent), (-1, sitting)):
-        starts = np.flatnonzero(np.diff(labels.astype(np.int64), prepend=-1))
-        if len(starts) < len(labels):
+        if (labels[1:] == labels[:-1]).any():
+            starts = np.flatnonzero(np.diff(labels.astype(np.int64), prepend=-1))
             values = np.add.reduceat(values, starts, axis=axis, dtype=np.float64)
     return values.astype(np.float64)
 

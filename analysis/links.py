@@ -21,7 +21,7 @@ _KNOWN_DOMAIN = "driftfloor-domain="
 
 @cache
 def _suffixes() -> PublicSuffixList:
-    return PublicSuffixList()
+    return PublicSuffixList(accept_encoded_idn=False)  # hosts are decoded first, and this loads far faster
 
 
 @lru_cache(maxsize=100_000)
@@ -46,7 +46,7 @@ def clean(link: str) -> tuple[str | None, str | None] | None:
         return next((clean(target) for target in targets if target.startswith("http")), (None, None))
     if path.startswith("/grounding-api-redirect/"):
         return None, None
-    if not host:
+    if not host or ("." not in host and "//" not in link):  # a path, or a scheme such as tel:
         return None
     kept = [pair for pair in query.split("&") if pair and not _TRACKING.match(pair)]
     if host == "youtu.be":

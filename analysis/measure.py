@@ -46,11 +46,10 @@ def _measure(draws: pl.DataFrame, settings: Settings, embed: Embedder | None) ->
         "domains": Sets.of(links["domains"]),
     }
     trimmed = texts.str.strip_chars().fill_null("")
-    ends = pl.select(pl.concat_list(trimmed.str.head(2), trimmed.str.head(6), "$" + trimmed.str.tail(1)))
     domains = sets["domains"]
     features = {
         "habits": np.sqrt(marks.hashed(256)),
-        "ends": Sets.of(ends.to_series()).hashed(64),
+        "ends": Sets.of(trimmed.str.extract_all(".$")).hashed(64),
         "length": np.log1p(trimmed.str.len_chars().to_numpy())[:, None],
         "citing": np.where(domains.known[:, None], np.sqrt(domains.hashed(64)), np.nan),
     }

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from ..queries.settings import Settings
-from .arrays import Array
+from .arrays import Array, one_thread
 from .contrast import Contrast
 from .panel import Panel
 
@@ -75,6 +75,7 @@ def mixed_waves(
     return pool.resampled(cells, intent, slots, np.repeat([0, 1], [early, late]))
 
 
+@one_thread
 def power(
     pools: Sequence[Panel],
     design: tuple[int, int, float],

@@ -10,6 +10,7 @@ import polars as pl
 from ..queries.draws import CELL, IDENTITY
 from ..queries.outcomes import Outcome
 from ..queries.settings import Settings
+from .arrays import one_thread
 from .changes import CELL_VERDICTS, cell_verdicts
 from .coverage import capture_facts, with_coverage
 from .floors import Floors
@@ -84,6 +85,7 @@ class Result:
         return not self.latest.filter(verdict="changed", provisional=0).is_empty()
 
 
+@one_thread
 def analyze(source: Source, settings: Settings) -> Result:
     floors = Floors(source.waves, settings)
     panels, slots, facts, mentions = [], {}, [], [_MENTIONS.to_frame()]
@@ -119,20 +121,7 @@ def analyze(source: Source, settings: Settings) -> Result:
             changes[row["kind"], row["name"], engine, judged.order] = row
         judged.contrast.release()
         latest[engine] = judged
-    cells = []
-    for engine, judged in latest.items():
-        draws = source.ordered(engine, waves.filter(pl.col("order").is_in([*judged.before, judged.order])))
-        draws = draws.join(slots[engine], ["order", "intent_id", "phrasing_id", "replicate"])
-        asked = (judged.contrast.panel.version[:, judged.contrast.panel.slots([judged.order])] >= 0).any(
-            axis=1
-        )
-        rows = cell_verdicts(judged.contrast, draws, settings)
-        cells += [
-            row | {"wave": judged.row["wave"]}
-            for row, there in zip(rows, np.atleast_1d(asked), strict=True)
-            if there
-        ]
-        judged.contrast.release()
+    cells = [row for engine, last in latest.items() for row in _cells(last, slots[engine], source, settings)]
 
     rates = {"brand": [], "topic": [], "fact": []}
     for kind, row in _rates(panels, waves, settings):
@@ -155,6 +144,21 @@ def analyze(source: Source, settings: Settings) -> Result:
         summary=summarise(tables, waves, source.set_aside.height, settings)
         | {"preregistered": source.preregistered, "departures": list(source.departures)},
     )
+
+
+def _cells(judged: Judged, slots: pl.DataFrame, source: Source, settings: Settings) -> list[dict[str, Any]]:
+    panel = judged.contrast.panel
+
+    def load() -> pl.DataFrame:
+        waves = source.waves.filter(pl.col("order").is_in([*judged.before, judged.order]))
+        return source.ordered(panel.engine, waves).join(
+            slots, ["order", "intent_id", "phrasing_id", "replicate"]
+        )
+
+    rows = cell_verdicts(judged.contrast, load, settings)
+    judged.contrast.release()
+    asked = np.flatnonzero((panel.version[:, panel.slots([judged.order])] >= 0).any(axis=1))
+    return [rows[cell] | {"wave": judged.row["wave"]} for cell in asked]
 
 
 def _rates(

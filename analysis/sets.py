@@ -59,12 +59,12 @@ class Sets:
         column = np.empty(len(used), np.int32)
         column[present] = np.arange(len(present))
         has = np.zeros((stop - start, len(present)), np.float32)  # exact for counts below 2**24
-        has[self.owners[span] - start, column[ids]] = 1
+        has.ravel()[(self.owners[span] - start) * np.int64(len(present)) + column.take(ids)] = 1
         return has @ has.T
 
     def hashed(self, width: int) -> Array:
         """One row per set, counting its names in `width` buckets that are the same on every machine."""
-        buckets = np.array([zlib.crc32(name.encode()) % width for name in self.names.to_list()], np.int64)
+        buckets = np.fromiter(map(zlib.crc32, self.names.cast(pl.Binary).to_list()), np.int64) % width
         counts = np.bincount(
             self.owners.astype(np.int64) * width + buckets[self.ids], minlength=len(self.known) * width
         )

@@ -1,5 +1,6 @@
 """Whether a step from one wave to the next is unusual for its engine."""
 
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ class Step:
     sizes: dict[str, float]  # per view
     p_value: float
     p_floor: float
+    p_recent: float  # against all recent waves, which shows a slow turnover that one step hides
     changed: bool = False
 
 
@@ -28,8 +30,8 @@ def _sizes(steps: Sequence[Step], view: str) -> list[float]:
 def is_unusual(step: Step, earlier: Sequence[Step]) -> bool:
     """For an engine that has stood still, any visible step is. Otherwise it must outgrow the earlier ones."""
     usual = _without_jumps(earlier)
-    p = np.array([each.p_value for each in usual])
-    if np.median(p) > 0.2 and np.mean(p <= 0.05) <= 0.15:
+    p = np.array([each.p_recent for each in usual])
+    if np.median(p) > 0.2 and np.sum(p <= 0.05) <= (len(p) + 2) // 10:
         return step.p_value <= max(0.1, step.p_floor)
     return step.p_value <= max(0.05, step.p_floor) and _excess(step, usual) > 1
 
@@ -55,13 +57,14 @@ def _without_jumps(steps: Sequence[Step]) -> list[Step]:
 def _excess(step: Step, usual: Sequence[Step]) -> float:
     """The step over its limit, in the view where that is largest.
 
-    The limit is twice the median step, or more where steps vary, as under a state that lasts a wave.
+    The limit is twice the median step, and more where steps vary, as under a state that lasts a wave.
     Their square roots are distances, and near enough to normal for a limit of three deviations and more.
     """
     excess = 0.0
     for view, size in step.sizes.items():
         if size > 1e-9 and len(sizes := np.abs(_sizes(usual, view))) >= 2:
             roots = np.sqrt(sizes)
-            limit = max(2 * np.median(sizes), (roots.mean() + (3 + 8 / len(roots)) * roots.std(ddof=1)) ** 2)
+            by_spread = (roots.mean() + (3 + 8 / len(roots)) * roots.std(ddof=1)) ** 2
+            limit = max(2 * statistics.median(sizes), 1.5 * sizes.max(), by_spread)
             excess = max(excess, size / max(float(limit), 1e-9))
     return excess

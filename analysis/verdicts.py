@@ -130,7 +130,7 @@ def _test(
     last = recent if len(before) == 1 else track.contrast(before[-1:], [order], settings, name)
     if last.p_floor > 0.1:  # the previous wave was too thin to step from
         last = recent
-    step = Step(last.step(), last.p_value, last.p_floor) if last.p_floor < 1 else None
+    step = Step(last.step(), last.p_value, last.p_floor, recent.p_value) if last.p_floor < 1 else None
     for view in ("text", "domains"):
         row[f"step_{view}"] = step and step.sizes.get(view)
         row[f"usual_step_{view}"] = usual_step(track.steps, view)

@@ -50,6 +50,15 @@ class Comparing(Analysing):
                     "--event picks its own waves. Leave out --before, --after, --baseline and --engines."
                 )
             early, late = _around(later, event, settings)
+            with self.archive.read() as reader:
+                topics = {
+                    *self._topics().values(),
+                    *reader.frame("SELECT DISTINCT topic FROM all_draws")["topic"],
+                }
+            if unknown := set(settings.events[event].controls) - topics:
+                raise BadInput(
+                    f"events.{event}.controls names {min(unknown)!r}, which is no question's topic."
+                )
         else:
             if not (before or baseline or engines):
                 raise BadInput(

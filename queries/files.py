@@ -8,13 +8,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from .errors import BadInput
+from polars.exceptions import PolarsError
+
+from .errors import BadInput, DriftfloorError
 
 
 def decode(data: bytes) -> str:
     from bs4 import UnicodeDammit
 
-    return UnicodeDammit(data, user_encodings=["utf-8"]).unicode_markup or ""
+    return (UnicodeDammit(data, user_encodings=["utf-8"]).unicode_markup or "") if data else ""
 
 
 def read_bytes(path: Path, limit_mb: int) -> bytes:
@@ -36,6 +38,8 @@ def replacing(path: Path) -> Iterator[Path]:
         with partial.open("r+b") as file:
             os.fsync(file.fileno())
         partial.replace(path)
+    except PolarsError as error:  # how polars reports a full disk while it writes Parquet
+        raise DriftfloorError(f"{path} could not be written: {error}. What was stored is safe.") from error
     finally:
         partial.unlink(missing_ok=True)
 

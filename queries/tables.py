@@ -20,6 +20,7 @@ from .files import decode, read_bytes
 
 FILE_LIMIT_MB = 4000
 _HEADER_WITHIN = 30
+_WIDE = 5  # people type narrow tables, and leave off blanks at a row's end; programs write wide ones whole
 Rows = Iterator[tuple[int, Sequence[Any]]]
 
 
@@ -118,10 +119,12 @@ def _from_rows(path: Path, rows: Rows, header_at: int, unit: str, known: set[str
         if len(row) != width or named < width:
             if len(row) == 1 and str(row[0]).startswith("#"):
                 continue
-            if unit == "line" and any(field.strip() for field in row[named:]):
+            cut = len(row) < named and named >= _WIDE and any(field.strip() for field in row)
+            if unit == "line" and (cut or any(field.strip() for field in row[named:])):
                 raise BadInput(
                     f"{path}, line {place}: this row has {len(row)} fields and the header has {named}. "
-                    "Put double quotes around text that holds the separator."
+                    "Put double quotes around text that holds a separator or a line break, and check that "
+                    "the file is not cut short."
                 )
             row = [*row, *[None] * width][:width]
         if row != header:  # files that were joined end to end repeat it

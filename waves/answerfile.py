@@ -10,6 +10,7 @@ from typing import Literal
 
 import polars as pl
 
+from ..capture.trouble import SHORT_REPLY, failure_in_reply
 from ..queries.dates import DateOrder, read_dates
 from ..queries.draws import DRAW
 from ..queries.errors import BadInput
@@ -160,11 +161,21 @@ def _with_outcomes(table: Table, frame: pl.DataFrame) -> pl.DataFrame:
     blank = ~pl.col("answer").str.contains(r"\S").fill_null(False)
     failed = ~pl.col("error").str.to_lowercase().is_in(["false", "0", "none", "null", "no", "nan", "na"])
     implied = pl.when(failed).then(pl.lit("error")).when(blank).then(pl.lit("missing"))
+    # Other trackers store a site's error page as its answer.
+    short = frame.filter(pl.col("outcome").is_null(), pl.col("answer").str.len_chars() <= SHORT_REPLY)
+    asked = short.group_by("answer", "question").agg("#").rows()
+    notices = {
+        place: found.outcome.value
+        for *texts, places in asked
+        if (found := failure_in_reply(*texts))
+        for place in places
+    }
+    noticed = pl.col("#").replace_strict(notices, default="answered", return_dtype=pl.String)
     frame = frame.with_columns(
         pl.col("outcome")
         .str.to_lowercase()
         .str.replace_all("[ -]", "_")
-        .fill_null(implied.otherwise(pl.lit("answered"))),
+        .fill_null(implied.otherwise(noticed)),
         pl.col("detail").fill_null(pl.when(failed).then("error")),
     )
     known = [outcome.value for outcome in Outcome]
