@@ -84,6 +84,11 @@ class Contrast:
             view: self.panel.likeness(view, self.slots, self.use) for view in self.views if view in LIKENESS
         }
 
+    @property
+    def _tested(self) -> dict[str, tuple[Array, Array]]:
+        """Long answers share an opening by rare coincidence, so that is no view of a whole engine."""
+        return {view: values for view, values in self.likeness.items() if view != "opening"}
+
     def release(self) -> None:
         """Frees the largest arrays; they are worked out again if needed."""
         vars(self).pop("likeness", None)
@@ -108,7 +113,7 @@ class Contrast:
         )
 
     def _slot_matrices(self) -> Iterator[tuple[str, Array, Array]]:
-        for view, (values, there) in self.likeness.items():
+        for view, (values, there) in self._tested.items():
             centred = u_centred(values, there)
             # A cell with wide swings counts for more, but cannot drown the others.
             size = np.sqrt(np.einsum("cij,cij->c", centred, centred))
@@ -148,7 +153,7 @@ class Contrast:
         return channel_of(max(self._scores, key=lambda view: self._scores[view][0]))
 
     def step(self) -> dict[str, float]:
-        """Per view, the squared distance between the two groups beyond noise, in a scale that lasts over waves."""
+        """Per view, the groups' squared distance beyond noise, in a scale that lasts over waves."""
         early, late = self.sizes
         scale = (early + late - 1) * (early + late - 2) / (early * (early - 1) * late * (late - 1))
         sizes = {
@@ -158,14 +163,14 @@ class Contrast:
             for view in self.views
             if view in POOLED or view == "length" or ":" in view
         }
-        return sizes | {view: (self.effect(view, interval=False) or [np.nan])[0] for view in self.likeness}
+        return sizes | {view: (self.effect(view, interval=False) or [np.nan])[0] for view in self._tested}
 
     @cached_property
     def _excess(self) -> dict[str, tuple[Array, Array]]:
         """Per view and draw: its likeness to its own group less that to the other, and its weight."""
         found, sides = {}, np.stack([~self.late, self.late], axis=1).astype(np.float32)
         own, slots = self.late.astype(int), np.arange(len(self.late))
-        for view, (values, there) in self.likeness.items():
+        for view, (values, there) in self._tested.items():
             totals, counts = values @ sides, there @ sides
             there = there & (counts >= 2).all(axis=1, keepdims=True)
             counts = np.maximum(counts, 2).astype(np.float64)

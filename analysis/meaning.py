@@ -82,6 +82,6 @@ def _files(model: str, study: Path) -> tuple[Path, Path]:
         return Path(hf_hub_download(model, "onnx/model.onnx")), Path(hf_hub_download(model, "tokenizer.json"))
     except (OSError, ValueError) as error:
         raise BadInput(
-            f"analysis.meaning_model: {model!r} is not a folder, and its onnx/model.onnx could not be fetched "
-            f"from Hugging Face ({type(error).__name__}). Check the name and the connection."
+            f"analysis.meaning_model: {model!r} is not a folder, and its onnx/model.onnx could not be "
+            f"fetched from Hugging Face ({type(error).__name__}). Check the name and the connection."
         ) from None

@@ -16,7 +16,7 @@ from .mentions import cites_own, holds, named_brands
 from .sets import Sets, jaccard
 
 _DRAWS_AT_ONCE = 8000
-_OPENING = 32
+_OPENING, _SHORT = 32, 20  # characters
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,11 @@ def _measure(draws: pl.DataFrame, settings: Settings, embed: Embedder | None) ->
         "domains": Sets.of(links["domains"]),
     }
     trimmed = texts.str.strip_chars().fill_null("")
-    domains = sets["domains"]
+    domains, lengths = sets["domains"], trimmed.str.len_chars().to_numpy()
     features = {
         "habits": np.sqrt(marks.hashed(256)),
         "ends": Sets.of(trimmed.str.extract_all(".$")).hashed(64),
-        "length": np.log1p(trimmed.str.len_chars().to_numpy())[:, None],
+        "length": np.log1p(lengths)[:, None],
         "citing": np.where(domains.known[:, None], np.sqrt(domains.hashed(64)), np.nan),
     }
     if settings.brands:
@@ -75,10 +75,13 @@ def _measure(draws: pl.DataFrame, settings: Settings, embed: Embedder | None) ->
         if embed:
             vectors = features["topics"][rows].astype(np.float64)
             floors["meaning"] = np.round(vectors @ vectors.T, 6)
-        likeness = floors | {
-            "text": jaccard(marks.overlap(start, stop), has_text[rows]),
-            "opening": _shared_opening(opening[rows], has_text[rows]),
-        }
+        # In a short answer the order is the answer, and a set of tokens cannot see it.
+        start_alike = _shared_opening(opening[rows], has_text[rows])
+        brevity = _SHORT / np.maximum(np.maximum.outer(lengths[rows], lengths[rows]), _SHORT)
+        wording = (jaccard(marks.overlap(start, stop), has_text[rows]) + brevity * start_alike) / (
+            1 + brevity
+        )
+        likeness = floors | {"text": wording, "opening": start_alike}
         yield Measured(floors, likeness, {name: values[rows] for name, values in features.items()})
 
 

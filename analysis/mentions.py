@@ -11,7 +11,8 @@ from .tokens import URL
 
 # Well-known names that are also everyday words, where a capital letter does not tell the two apart.
 _EVERYDAY = (
-    r"(?m)(?:^|[.!?:] )[\W\d]*(?:Zoom (?:[Ii]n|[Oo]ut)|Slack off|Excel (?:at|in)|Make (?:sure|a|an|the|it|your))\b"
+    r"(?m)(?:^|[.!?:] )[\W\d]*"
+    r"(?:Zoom (?:[Ii]n|[Oo]ut)|Slack off|Excel (?:at|in)|Make (?:sure|a|an|the|it|your))\b"
     r"|\b(?:[Nn]ext|[Ll]ast|[Ee]very|[Ee]ach|[Tt]his|Cyber) Monday(?:[^.\w]|\.\s|\.?$)"
     r"|\bMonday(?: (?:morning|afternoon|evening|night)|(?: to | through | ?[-–] ?)\w+day)"
 )

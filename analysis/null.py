@@ -37,7 +37,7 @@ def moves(similarity: Array, splits: Array) -> Array:
 
 
 def _side(pairs: Array, below: Array, not_above: Array) -> Array:
-    """-1, 0 or 1 as a group's median is below, at or above the middle. NaN if its two central values straddle it."""
+    """-1, 0 or 1 as a group's median is below, at or above the middle; NaN if it may be either side."""
     low, high = ((rank >= not_above).astype(int) - (rank < below) for rank in ((pairs - 1) // 2, pairs // 2))
     return np.where((low * high < 0) | (pairs == 0), np.nan, np.sign(low + high))
 

@@ -51,8 +51,8 @@ class Panel:
         self.wave, self.sitting = slots["order"].to_numpy(), slots["turn"].to_numpy()
         if self.cells.height * slots.height**2 > PAIR_LIMIT:
             raise BadInput(
-                f"{engine} has {self.cells.height:,} questions and {slots.height:,} sittings, which make more than "
-                f"the limit of {PAIR_LIMIT:,} pairs of answers. Analyse fewer waves with --from and --to."
+                f"{engine} has {self.cells.height:,} questions and {slots.height:,} sittings, which make "
+                f"more than the limit of {PAIR_LIMIT:,} pairs. Analyse fewer waves with --from and --to."
             )
         self.version = np.full((self.cells.height, slots.height), -1, np.int32)
         self.version[draws["cell"].to_numpy(), draws["slot"].to_numpy()] = draws["version"].to_numpy()
@@ -111,9 +111,9 @@ class Panel:
         return new
 
     def hide_repeats(self, *, twins: bool) -> None:
-        """Lets an answer that is picked twice stand for two answers of the usual likeness, not identical ones.
+        """Lets an answer that is picked twice stand for two answers of the usual likeness.
 
-        With `twins`, the second half of the slots holds altered copies of the first, which count as repeats.
+        With `twins`, the second half of the slots are altered copies of the first, and count as repeats.
         """
         slots = np.arange(len(self.wave))
         partners = [slots, np.roll(slots, len(slots) // 2)] if twins else [slots]

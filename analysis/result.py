@@ -39,7 +39,7 @@ _MENTIONS = pl.Schema(
 
 @dataclass(frozen=True)
 class Source:
-    """Where the analysis gets its input, one engine at a time, so that not all texts are in memory at once."""
+    """The analysis's input. It comes one engine at a time, so that not all texts are in memory at once."""
 
     waves: pl.DataFrame  # wave, engine, order (from 0, without gaps), date, planned, state
     set_aside: pl.DataFrame  # the identity of each excluded draw, and `excluded`

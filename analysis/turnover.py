@@ -28,7 +28,7 @@ def _sizes(steps: Sequence[Step], view: str) -> list[float]:
 
 
 def is_unusual(step: Step, earlier: Sequence[Step]) -> bool:
-    """For an engine that has stood still, any visible step is. Otherwise it must outgrow the earlier ones."""
+    """For an engine that has stood still, any visible step is. Else it must outgrow the earlier ones."""
     usual = _without_jumps(earlier)
     p = np.array([each.p_recent for each in usual])
     if np.median(p) > 0.2 and np.sum(p <= 0.05) <= (len(p) + 2) // 10:

@@ -1,4 +1,4 @@
-"""Power against other tests that get twice the answers, and plan's forecast: python -m benchmarks.detection [TRIALS]"""
+"""Power against other tests, and plan's forecast: python -m benchmarks.detection [TRIALS]"""
 
 import sys
 from collections.abc import Iterator

@@ -95,7 +95,8 @@ def main(sizes: list[str], steps: list[str]) -> None:
                 arguments = [word.format(file=file, study=Path(folder, "cli")) for word in command.split()]
                 elapsed, peak = timed("-m", "driftfloor.monitor", *arguments)
                 study = str(Path(folder, "api"))
-                code = f"from driftfloor.monitor import Study; Study({study!r}).{call.format(file=str(file), study=study)}"
+                call = call.format(file=str(file), study=study)
+                code = f"from driftfloor.monitor import Study; Study({study!r}).{call}"
                 rows.append(
                     {
                         "step": name,
@@ -106,9 +107,7 @@ def main(sizes: list[str], steps: list[str]) -> None:
                 )
             show(f"{int(size):,} answers", rows)
             if size == "32000":
-                print(
-                    f"\nPlain Python, floor method on text alone: {seconds(lambda path=file: floor_method(path)):.1f} s"
-                )
+                print(f"\nPlain Python: {seconds(lambda path=file: floor_method(path)):.1f} s")
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ REPLICATES = 5
 
 
 def engine(source: Panel, world: str, moved: np.ndarray, rng: np.random.Generator, cells: int = 20) -> Panel:
-    """Answers come from the pool's wave 0, from 1 under the state, and from 2 in the share `moved` per wave."""
+    """Answers come from the pool's wave 0, from 1 under the state, and from 2 in each wave's `moved`."""
     wave = np.repeat(np.arange(len(moved)), REPLICATES)
     size, shape = len(source.slots([0])), (cells, len(wave))
     state, place = np.zeros(len(wave)), rng.integers(size, size=shape)

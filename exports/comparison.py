@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from ..analysis.comparison import Comparison
-from .prose import cell_lines, rate_lines, sentence, verdict_lines
+from .prose import cell_lines, headline, rate_lines, verdict_lines
 
 
 def comparison_lines(comparison: Comparison) -> Iterator[str]:
@@ -36,18 +36,17 @@ def _points(row: dict[str, Any], name: str) -> str:
 
 
 def _event_lines(row: dict[str, Any]) -> Iterator[str]:
-    yield f"{row['name']} on {row['engine']}: {row['verdict'].replace('_', ' ').upper()}. {sentence(row['reason'])}"
+    yield f"{row['name']} on {headline(row)}"
     if row["difference"] is not None:
-        yield "  {rate_before:.0%} in {waves_before} waves before, {rate_after:.0%} in {waves_after} after.".format(
-            **row
-        )
+        yield "  {rate_before:.0%} before, {rate_after:.0%} after.".format(**row)
     if row["trend_before_per_week"] is not None:
         yield f"  Trend before the event: {100 * row['trend_before_per_week']:+.1f} points a week."
     if row["step"] is not None:
         yield f"  Step beyond the trend: {_points(row, 'step')}."
         yield (
             f"  At {row['other_dates']} other dates, before and after typically differ by "
-            f"{100 * row['other_dates_difference']:+.0f} points, and {row['other_dates_as_large']} show as large a step."
+            f"{100 * row['other_dates_difference']:+.0f} points, "
+            f"and {row['other_dates_as_large']} show as large a step."
         )
     if row["against_controls"] is not None:
         yield f"  Against the control topics: {_points(row, 'against_controls')}."

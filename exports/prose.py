@@ -1,5 +1,6 @@
 """Results in plain words, for the terminal and for Markdown."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,44 +16,47 @@ def clipped(text: str, length: int = 110) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
-def sentence(reason: str) -> str:
-    return f"{reason[0].upper()}{reason[1:]}."
+def headline(row: dict[str, Any]) -> str:
+    label = row["verdict"].replace("_", " ").upper() + (" (provisional)" if row.get("provisional") else "")
+    return f"{row['engine']}: {label}. {row['reason'][0].upper()}{row['reason'][1:]}."
 
 
 def verdict_lines(row: dict[str, Any]) -> Iterator[str]:
-    label = row["verdict"].replace("_", " ").upper() + (" (provisional)" if row.get("provisional") else "")
-    yield f"{row['engine']}: {label}. {sentence(row['reason'])}"
-    if row["p_value"] is not None:
-        shown = (
-            row["channel"] if row["verdict"] == "changed" and row.get(f"effect_{row['channel']}") else "text"
-        )
-        yield f"  p = {row['p_value']:.2g} ({row['p_adjusted']:.2g} adjusted){_effect(row, f'effect_{shown}', shown)}."
+    yield headline(row)
+    if row["p_value"] is not None and row["p_floor"] < 1:
+        leads = row["verdict"] == "changed" and row.get(f"effect_{row['channel']}")
+        shown = row["channel"] if leads else "text"
+        effect = _effect(row, f"effect_{shown}", shown)
+        yield f"  p = {row['p_value']:.2g} ({row['p_adjusted']:.2g} adjusted){effect}."
     if row["verdict"] == "drifting":
-        yield f"  Against its anchor waves: p = {row['anchor_p_value']:.2g}{_effect(row, 'anchor_effect_text', 'text')}."
-    if row.get("coverage") is not None and row["coverage"] < 1:
+        effect = _effect(row, "anchor_effect_text", "text")
+        yield f"  Against its anchor waves: p = {row['anchor_p_value']:.2g}{effect}."
+    if row["coverage"] < 1:
         yield f"  {row['coverage']:.0%} of the planned draws were captured."
-    if row["model_before"] and row["model_after"] and row["model_before"] != row["model_after"]:
-        yield f"  The served model went from {clipped(row['model_before'])} to {clipped(row['model_after'])}."
+    before, after = row["model_before"], row["model_after"]
+    if before and after and before != after:
+        yield f"  The served model went from {clipped(before)} to {clipped(after)}."
 
 
 def _effect(row: dict[str, Any], name: str, channel: str) -> str:
     if row[name] is None:
         return ""
     value, low, high = (row[name + end] for end in ("", "_low", "_high"))
-    interval = "" if low is None else f" (95% interval {low:.3f} to {high:.3f})"
-    return f"; likeness of {channel} lost beyond noise: {value:.3f}{interval}"
+    interval = "" if low is None else f" (95% interval {low:z.3f} to {high:z.3f})"
+    return f"; likeness of {channel} lost beyond noise: {value:z.3f}{interval}"
 
 
 def cell_lines(cells: pl.DataFrame) -> Iterator[str]:
     changed = cells.filter(verdict="changed").sort("p_value", maintain_order=True)
     if changed.height:
-        yield f"  Questions that changed: {changed.height} of {cells.height} (up to 1 in 10 such calls is false)"
+        yield f"  Questions that changed: {changed.height} of {cells.height} (about 1 call in 10 is false)"
     for row in changed.head(_SHOWN).iter_rows(named=True):
         yield f"    {clipped(row['question'], 90)}"
         for way in ("came", "went"):
             found = [row[f"{kind}_{way}"] for kind in ("brands", "domains", "words") if row[f"{kind}_{way}"]]
-            if found:
-                yield f"      {way}: {clipped('; '.join(text.partition('); ')[0].removesuffix(')') + ')' for text in found), 150)}"
+            firsts = [item for text in found for item in re.findall(r"(?s)(.+?of \d+\))(?:; |$)", text)[:2]]
+            if firsts:
+                yield f"      {way}: {clipped('; '.join(firsts[:3]), 150)}"
     if changed.height > _SHOWN:
         yield f"    and {changed.height - _SHOWN} more"
     for noise in ("collapsed", "grew"):
@@ -98,7 +102,9 @@ def result_lines(result: Result) -> Iterator[str]:
         yield f"Cells left out because their question or set-up was edited: {edited}."
     span = result.coverage.filter(wave=last)["span_hours"].max()
     if isinstance(span, float) and span:
-        yield f"The sittings of {last} spanned {f'{span:.1f} hours' if span >= 1 else f'{span * 60:.1f} minutes'}."
+        yield f"The sittings of {last} spanned " + (
+            f"{span:.1f} hours." if span >= 1 else f"{span * 60:.1f} minutes."
+        )
     for engine, unread in (
         result.coverage.filter(pl.col("citations_unread") > 0, pl.col("state") != "imported", wave=last)
         .select("engine", "citations_unread")
@@ -126,18 +132,21 @@ def _floor_lines(result: Result) -> Iterator[str]:
         return
     interval = summary["delta_ci"]
     interval = (
-        f"95% interval {interval[0]:+.3f} to {interval[1]:+.3f}" if interval else summary["delta_ci_reason"]
+        f"95% interval {interval[0]:+z.3f} to {interval[1]:+z.3f}" if interval else summary["delta_ci_reason"]
     )
     p = f"{summary['null_p_value']:.2g}" + (
         ", the test's lower bound" if summary["null_p_is_lower_bound"] else ""
     )
     yield "Noise floor, first wave against last (a description, not an alarm)"
-    yield f"  Two answers share {summary['floor_median']:.0%} of their words within a wave, and {summary['across_median']:.0%} across waves."
+    yield (
+        f"  Two answers share {summary['floor_median']:.0%} of their words within a wave, "
+        f"and {summary['across_median']:.0%} across waves."
+    )
     yield f"  Median difference per cell: {summary['delta_median']:+.3f} ({interval})."
     yield (
         f"  {summary['moved']} of {summary['cells_with_floor']} cells moved beyond their floor; "
         f"chance alone moves {summary['null_moved_share']:.0%} (p = {p})."
     )
     if (gap := summary["gap_test"][summary["tie_rule"]])["cells"]:
-        yield f"  At the longest gap, similarity differs from the shortest by {gap['median']:+.3f} (tie rule: {summary['tie_rule']})."
+        yield f"  Longest gap against shortest: {gap['median']:+z.3f} (tie rule: {summary['tie_rule']})."
     yield ""

@@ -72,8 +72,8 @@ class Analysing(StudyFolder):
                 unknown := unknown - {q.intent_id for q in self.questions}
             ):
                 raise BadInput(
-                    f"{self.path / 'study.toml'}: facts.{wanted[min(unknown)]} names the intent {min(unknown)!r}, "
-                    "which no question has. Use an intent_id from questions.csv."
+                    f"{self.path / 'study.toml'}: facts.{wanted[min(unknown)]} names the intent "
+                    f"{min(unknown)!r}, which no question has. Use an intent_id from questions.csv."
                 )
 
 

@@ -3,7 +3,6 @@
 import io
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
@@ -22,8 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for name in COMMANDS.split():
-    if find_spec(f".commands.{name}", __package__):
-        app.command(name.rstrip("_"))(import_module(f".commands.{name}", __package__).command)
+    app.command(name.rstrip("_"))(import_module(f".commands.{name}", __package__).command)
 
 
 def main() -> None:

@@ -78,7 +78,8 @@ class Comparing(Analysing):
         for name, source in zip(engines or (), (earlier, later), strict=False):
             if name not in source.waves["engine"]:
                 raise BadInput(
-                    f"There is no engine {name!r}. Choose from: {', '.join(source.waves['engine'].unique().sort())}."
+                    f"There is no engine {name!r}. "
+                    f"Choose from: {', '.join(source.waves['engine'].unique().sort())}."
                 )
 
         def sides() -> Iterator[Sides]:
@@ -154,7 +155,8 @@ def _chosen(waves: pl.DataFrame, choices: Waves) -> pl.DataFrame:
             except ValueError:
                 pass
         raise BadInput(
-            f"{text!r} is not a wave or a date such as 2026-03-01. The waves are: {', '.join(order) or 'none yet'}."
+            f"{text!r} is not a wave or a date such as 2026-03-01. "
+            f"The waves are: {', '.join(order) or 'none yet'}."
         )
 
     names: set[str] = set()

@@ -76,7 +76,7 @@ class Planning(Analysing):
                 changes.append("the primary outcome was edited")
             if entries and changes and not (amend and amend.strip()):
                 raise BadInput(
-                    f"Since the preregistration, {'; '.join(changes)}. Record that with --amend 'your reason'."
+                    f"Since the preregistration, {'; '.join(changes)}. Record that with --amend REASON."
                 )
             if amend and not (entries and changes):
                 raise BadInput(

@@ -11,8 +11,8 @@ from .settings import Settings
 FILE = "preregistration.md"
 Design = dict[str, Any]
 _RULES = {
-    "baseline rule": "each wave against up to four waves before it, and the first four, since the last change",
-    "exclusion rule": "only failed draws, and cells whose wording or set-up was edited; all else is a departure",
+    "baseline rule": "a wave against the four before it, and the first four, since the last change",
+    "exclusion rule": "failed draws, and cells whose wording or set-up was edited; all else departs",
 }
 PRIMARY = "each engine's verdict on each wave, over all channels together"
 

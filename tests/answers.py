@@ -25,6 +25,7 @@ def frame(answer=None, *, waves=2, intents=8, replicates=5, engines=("bot",), se
     """`answer(rng, wave, intent, engine)` gives a text, or a dict of columns."""
     rng, rows = np.random.default_rng(seed), []
     for wave in range(1, waves + 1):
+        day = date(2026, 1, 5) + timedelta(weeks=wave - 1)
         for engine in engines:
             for intent in range(intents):
                 for replicate in range(1, replicates + 1):
@@ -35,7 +36,7 @@ def frame(answer=None, *, waves=2, intents=8, replicates=5, engines=("bot",), se
                         "question": f"Question {intent}?",
                         "engine": engine,
                         "replicate": replicate,
-                        "captured_at": f"{date(2026, 1, 5) + timedelta(weeks=wave - 1)}T{replicate:02}:00:00Z",
+                        "captured_at": f"{day}T{replicate:02}:00:00Z",
                         "answer": prose(rng, intent) if isinstance(given, dict) else given,
                         "citations": [],
                     } | (given if isinstance(given, dict) else {})

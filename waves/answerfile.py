@@ -107,7 +107,8 @@ def _match_columns(table: Table, headers: dict[str, list[str]], options: ImportO
         if name not in found and not (name == "wave" and options.wave_by):
             dated = name == "wave" and "captured_at" in found
             raise BadInput(
-                f"{table.path} has no column for {name}. Its header has: {', '.join(table.headers.values())}. "
+                f"{table.path} has no column for {name}. "
+                f"Its header has: {', '.join(table.headers.values())}. "
                 + (
                     "Group its dates into waves with --wave-by week (or day, or month), or name"
                     if dated

@@ -43,6 +43,7 @@ def command(
             if name != header:
                 say(f"  {name} is read from {header}")
         say(
-            f"  {row['added']:,} {'would be added' if dry_run else 'added'}, {row['draws'] - row['added']:,} already there"
+            f"  {row['added']:,} {'would be added' if dry_run else 'added'}, "
+            f"{row['draws'] - row['added']:,} already there"
         )
     say("Dry run: nothing was stored." if dry_run else "Next: `driftfloor analyze`.")

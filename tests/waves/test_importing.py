@@ -109,7 +109,8 @@ def test_a_study_is_not_started_among_other_things_or_by_a_dry_run(tmp_path):
 
 
 def test_a_daily_tracker_with_numbered_citations(tmp_path):
-    header = "\ufeffrun_id,date,platformId,platform,topic,region,prompt,response,mentioned?,citation_1,citation_2\n"
+    header = "\ufeffrun_id,date,platformId,platform,topic,region,prompt,response,mentioned?,"
+    header += "citation_1,citation_2\n"
     rows = [
         f'{day},2026-03-{day:02},7,ChatGPT,Tools,US,Best tool?,"Day\n{day}",No,https://a.org/,\n'
         for day in range(2, 16)
