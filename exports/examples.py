@@ -16,6 +16,7 @@ MOST_CELLS = 500
 _CHARACTERS, _CITATIONS = 3000, 8
 _SHIFT = re.compile(r"(.+?) \((\d+) of (\d+) to (\d+) of (\d+)\)(?:; |$)", re.DOTALL)
 _SPACED = r"[\w--[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]"
+_WORD_EDGE = f"(?!(?<={_SPACED}){_SPACED})"  # unspaced script has one between any two characters
 
 
 def shifts(listed: str | None) -> list[tuple[str, ...]]:
@@ -25,15 +26,10 @@ def shifts(listed: str | None) -> list[tuple[str, ...]]:
 
 def marked(text: str, names: list[str]) -> list[str]:
     """The text in pieces, of which every second is one of the names."""
-
-    def whole(name: str) -> str:
-        start, end = (regex.match(_SPACED, edge, regex.V1) for edge in (name[0], name[-1]))
-        return f"(?<!{_SPACED})" * bool(start) + regex.escape(name) + f"(?!{_SPACED})" * bool(end)
-
     if not names:
         return [text]
-    pattern = "|".join(map(whole, sorted(names, key=len, reverse=True)))
-    return regex.split(f"({pattern})", text, flags=regex.V1 | regex.IGNORECASE)
+    pattern = "|".join(map(regex.escape, sorted(names, key=len, reverse=True)))
+    return regex.split(f"{_WORD_EDGE}((?i-f:{pattern})){_WORD_EDGE}", text, flags=regex.V1)
 
 
 def side_by_sides(result: Result, source: Source) -> list[dict[str, Any]]:
