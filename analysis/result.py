@@ -76,12 +76,14 @@ class Result:
 
     @property
     def latest(self) -> pl.DataFrame:
-        """The verdicts on the study's latest wave."""
-        return self.verdicts.filter(pl.col("wave").is_in(self.summary["waves"][-1:]))
+        """Each engine's latest verdict, unless the others of its last wave have gone on without it."""
+        waves = self.coverage.with_columns(is_last=pl.col("engine").is_last_distinct())
+        current = waves.filter(pl.all("is_last").over("wave"))
+        return self.verdicts.join(current, ["engine", "wave"], "semi", maintain_order="left")
 
     @property
     def changed(self) -> bool:
-        """Whether an engine's verdict on the latest wave is `changed`, and final."""
+        """Whether an engine's latest verdict is `changed`, and final."""
         return not self.latest.filter(verdict="changed", provisional=0).is_empty()
 
 

@@ -37,7 +37,7 @@ def is_unusual(step: Step, earlier: Sequence[Step]) -> bool:
 
 
 def _without_jumps(steps: Sequence[Step]) -> list[Step]:
-    """A real jump must not hide the next one. But where over a fifth of the steps are jumps, they are usual."""
+    """A real jump must not hide the next. But where over a fifth of the steps jump, that is usual."""
     steps = list(steps)
     for _ in range(max(1, len(steps) // 5)):
         calm = [step for step in steps if not step.changed]

@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import fields
 from itertools import groupby
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -16,6 +16,7 @@ from ..analysis.measure import Measured
 from ..analysis.panel import arranged
 from ..analysis.result import TEXTS, Source
 from ..queries.files import write_text
+from ..queries.preregistration import without_folders
 from ..queries.settings import Settings
 
 # Named one by one, so that a setting added later stays private until someone decides otherwise.
@@ -26,14 +27,14 @@ _OF_AN_ENGINE = {"preset", "model", "locale", "search", "max_tokens"}
 def write_inputs(folder: Path, source: Source, settings: Settings, *, texts: bool) -> None:
     folder.mkdir()
     public = settings.model_dump(mode="json", include=_PUBLIC)
-    public["analysis"]["meaning_model"] = _without_folders(settings.analysis.meaning_model)
+    public["analysis"]["meaning_model"] = without_folders(settings.analysis.meaning_model)
     engines = {
         name: engine.model_dump(include=_OF_AN_ENGINE, exclude_none=True)
         for name, engine in settings.engines.items()
     }
     for described in engines.values():
         if "model" in described:
-            described["model"] = _without_folders(described["model"])
+            described["model"] = without_folders(described["model"])
     write_json(folder / "settings.json", public)
     write_json(folder / "engines.json", engines)
     write_json(
@@ -91,12 +92,6 @@ def arrays(measured: Measured) -> dict[str, np.ndarray]:
 def _numbers(waves: pl.DataFrame) -> dict[str, int]:
     """Files go by number, since an engine's name need not be a legal file name."""
     return {engine: number for number, engine in enumerate(waves["engine"].unique().sort(), 1)}
-
-
-def _without_folders(model: str) -> str:
-    """A model on disk is named by its last part; "owner/name" is a public name, and stays."""
-    path = PureWindowsPath(model)  # reads both kinds of slash
-    return path.name if path.anchor or model.startswith(("~", ".")) else model
 
 
 def _write_matrices(path: Path, measurements: Iterable[Measured]) -> None:

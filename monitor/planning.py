@@ -49,9 +49,14 @@ class Planning(Analysing):
             (seconds.get(name) or _UNMEASURED_SECONDS) / each.concurrency + each.settings.pause_seconds
             for name, each in engines.resolve(settings).items()
         ]
-        intents = len({question.intent_id for question in questions})
+        asked = [question.intent_id for question in questions]
+        if pools and set(asked).isdisjoint(pools[0].cells["intent_id"]):  # the pilot was imported
+            asked = pools[0].cells["intent_id"].to_list()
         costs = Costs(
-            len(paces) or len(names) or 1, intents, len(questions), max(paces, default=_UNMEASURED_SECONDS)
+            len(paces) or len(names) or 1,
+            len(set(asked)),
+            len(asked),
+            max(paces, default=_UNMEASURED_SECONDS),
         )
         kind = (
             f"are like {like[1]}'s, not {like[0]}'s"

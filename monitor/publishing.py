@@ -29,6 +29,15 @@ _HASHES = ["captured_at", *(f"{kind}_sha256" for kind in _KINDS)]
 
 
 class Publishing(Analysing):
+    def analyze(self, first: str | None = None, last: str | None = None, *, report: bool = False) -> Result:
+        """A report that is already there is written again too, so that it never disagrees with the tables."""
+        if not (report or (self.exports / "report.html").exists()):
+            return super().analyze(first, last)
+        settings = self.settings
+        result = analyze(self.source(settings, first, last), settings)
+        self.report(result)
+        return result
+
     def report(self, result: Result | None = None, *, figures: bool = False) -> Path:
         """Writes the tables and `exports/report.html` from one result: the given one, or a new analysis.
 

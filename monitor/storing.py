@@ -13,6 +13,7 @@ from ..queries.dates import DateOrder
 from ..queries.draws import DRAW, IDENTITY
 from ..queries.errors import BadInput
 from ..queries.files import write_text
+from ..queries.tables import tidy
 from ..waves import exclusions, importing, stored
 from ..waves.answerfile import ImportOptions, WaveBy
 from ..waves.status import Status, status
@@ -84,8 +85,9 @@ class Storing(StudyFolder):
         questions = asked.select("intent_id", "phrasing_id", "question", "topic").sort(
             "intent_id", "phrasing_id"
         )
+        listed = questions.filter(pl.struct("intent_id", tidy(pl.col("question"))).is_first_distinct())
+        write_answers(listed, self.path / "questions.csv")
         self._write_settings()
-        write_answers(questions, self.path / "questions.csv")
 
     def draws(self) -> pl.DataFrame:
         """Every draw, as its last attempt. `excluded` holds the reason where one was set aside."""

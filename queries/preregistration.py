@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from pathlib import PureWindowsPath
 from typing import Any
 
+from .apis import ApiEngine
 from .files import fingerprint
 from .questions import Question
 from .settings import Settings
@@ -17,6 +19,12 @@ _RULES = {
 PRIMARY = "each engine's verdict on each wave, over all channels together"
 
 
+def without_folders(model: str) -> str:
+    """A model on disk is named by its last part; "owner/name" is a public name, and stays."""
+    path = PureWindowsPath(model)  # reads both kinds of slash
+    return path.name if path.anchor or model.startswith(("~", ".")) else model
+
+
 def design_of(
     settings: Settings, questions: Sequence[Question], setups: Mapping[str, str], method: int
 ) -> Design:
@@ -24,10 +32,12 @@ def design_of(
     design: Design = {"method version": method, **_RULES, "replicates": settings.study.replicates}
     design |= {"order seed": settings.study.seed, "calendar": settings.schedule.model_dump()}
     design |= settings.analysis.model_dump() | {"stopwords": " ".join(settings.analysis.stop_list)}
-    if "meaning" not in settings.analysis.channels:
-        del design["meaning_model"]
+    model = design.pop("meaning_model")
+    if "meaning" in settings.analysis.channels:
+        design["meaning_model"] = without_folders(model)
     for name, engine in settings.engines.items():
-        design[f"engine {name}"] = engine.model_dump(include={"preset", "model"}) | {"setup": setups[name]}
+        model = without_folders(engine.model or "") if isinstance(engine, ApiEngine) else None
+        design[f"engine {name}"] = {"preset": engine.preset, "model": model, "setup": setups[name]}
     for question in questions:
         system = {} if question.system is None else {"system": fingerprint(question.system)}
         described = {"question": question.question, "topic": question.topic, **system}

@@ -8,6 +8,7 @@ import polars as pl
 
 from .errors import BadInput
 from .files import fingerprint
+from .spreadsheet import unguarded
 from .tables import read_table, tidy
 
 QUESTION_LIMIT = 20_000
@@ -39,7 +40,7 @@ def read_questions(path: Path) -> list[Question]:
     table = read_table(path, [name for names in headers.values() for name in names], bare="question")
     if not table.find(headers["question"]):
         raise BadInput(f"{path} has no column called question. Its header should be: intent_id,question")
-    frame = table.frame.select(
+    frame = unguarded(table.frame).select(
         "#",
         **{
             name: tidy(pl.col(found)) if (found := table.find(names)) else pl.lit(None, pl.String)

@@ -52,10 +52,14 @@ def header_key(header: object) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", str(header or ""))).casefold()
 
 
+def trimmed(text: pl.Expr) -> pl.Expr:
+    """Undoes what saving does to line ends and outer spaces. A blank becomes null."""
+    return text.str.replace_all(r"\r\n?", "\n").str.strip_chars().replace("", None)
+
+
 def tidy(text: pl.Expr) -> pl.Expr:
-    """Undoes what saving does to text: line ends, outer spaces and decomposed accents."""
-    text = text.str.replace_all(r"\r\n?", "\n").str.strip_chars().str.normalize("NFC")
-    return pl.when(text != "").then(text)
+    """For text that names something, and so must also be equal however its accents were saved."""
+    return trimmed(text).str.normalize("NFC")
 
 
 def read_table(path: Path, known: Iterable[str], *, bare: str | None = None) -> Table:

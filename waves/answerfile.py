@@ -18,7 +18,7 @@ from ..queries.outcomes import Outcome
 from ..queries.questions import HEADERS as QUESTION_HEADERS
 from ..queries.questions import intent_from
 from ..queries.spreadsheet import unguarded
-from ..queries.tables import Table, header_key, read_table, tidy
+from ..queries.tables import Table, header_key, read_table, tidy, trimmed
 
 ANSWER_LIMIT = 1_000_000
 WaveBy = Literal["day", "week", "month"]
@@ -79,7 +79,9 @@ def read_answers(path: Path, options: ImportOptions) -> AnswerFile:
     def column(name: str) -> pl.Expr:
         if name not in found:
             return pl.lit(None, pl.String)
-        return pl.col(found[name]) if ours or name == "citations" else tidy(pl.col(found[name]))
+        if ours or name == "citations":
+            return pl.col(found[name])
+        return (trimmed if name == "answer" else tidy)(pl.col(found[name]))
 
     frame = table.frame.select("#", *(column(name).alias(name) for name in HEADERS))
     if "captured_at" in found:

@@ -9,6 +9,7 @@ import polars as pl
 
 from ..queries.draws import DRAW, IDENTITY
 from ..queries.errors import BadInput
+from ..queries.questions import QUESTION_LIMIT
 from . import stored
 from .answerfile import AnswerFile, ImportOptions, read_answers
 from .archive import Archive
@@ -58,6 +59,8 @@ def prepare(paths: Sequence[Path], options: ImportOptions, archive: Archive | No
         )
     if count + sum(row["added"] for row in rows) > STUDY_LIMIT:
         raise BadInput(f"A study holds at most {STUDY_LIMIT:,} draws. Import these into a new one.")
+    if wordings.n_unique(["intent_id", "phrasing_id"]) > QUESTION_LIMIT:
+        raise BadInput(f"A study holds at most {QUESTION_LIMIT:,} questions. Split these over several.")
     understood = {str(file.table.path): file.understood for file in files}
     return Imported(pl.DataFrame(rows), understood, pl.concat(new).drop("#"))
 
