@@ -50,10 +50,12 @@ class _Series:
         weights, df = solver[0] - solver[1], len(after) - design.shape[1]
         scatter = float(np.sum((part.rate - design @ solver @ part.rate) ** 2) / df)
         # A few waves can line up by luck, but they vary at least as much as their sittings make them.
-        # Where that is all the scatter there is, the sittings lend their degrees of freedom.
+        # The nearer that comes to all the scatter there is, the more the two estimates are pooled.
         least = max(float(part.variance.mean()), 1e-12)
-        df += round(float(part.df.sum()) * min(1, least / max(scatter, least)) ** 3)
-        step, error = float(weights @ part.rate), float(np.sqrt(max(scatter, least) * (weights @ weights)))
+        scatter = max(scatter, least)
+        lent = round(float(part.df.sum()) * (least / scatter) ** 2)
+        variance, df = (df * scatter + lent * least) / (df + lent), df + lent
+        step, error = float(weights @ part.rate), float(np.sqrt(variance * (weights @ weights)))
         half = float(critical(df)) * error
         return step, step - half, step + half, two_sided_p(step / error, df)
 
