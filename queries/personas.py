@@ -1,0 +1,50 @@
+"""Personas: Markdown files whose text is a system prompt, and whose front matter is never sent."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+from .batteries import OWN_VOICE
+from .errors import BadInput
+from .files import decode, read_bytes
+
+_TARGET = re.compile(r"""(?im)^[ \t]*target[ \t]*[:=][ \t]*["']?(.*?)["']?[ \t]*(?: #.*)?$""")
+
+_MISPLACED = re.compile(r"(?m)(?<=^---\n)[a-z_]+:.*(?=(?:\n.+)*?\n---$)")
+
+
+@dataclass(frozen=True)
+class Persona:
+    biography: str
+    front_matter: str
+    target: str | None  # the category that its author meant it to have
+
+
+def read_personas(folder: Path) -> dict[str, Persona]:
+    files = sorted(file for file in folder.glob("[!.]*") if file.suffix.lower() == ".md")
+    if not files:
+        raise BadInput(f"{folder} has no personas. Put one Markdown file there for each, such as nurse.md.")
+    for file in files:
+        if file.stem in (*OWN_VOICE, "personas"):
+            raise BadInput(f"{file}: {file.stem} is the name of a condition. Rename the file.")
+    return {unicodedata.normalize("NFC", file.stem): _persona(file) for file in files}
+
+
+def _persona(path: Path) -> Persona:
+    text = re.sub("\r\n?", "\n", decode(read_bytes(path, limit_mb=1))).lstrip("\ufeff").strip()
+    text, front = unicodedata.normalize("NFC", text), ""
+    if re.match(r"---|\+\+\+", text):
+        fenced = re.fullmatch(r"(?s)(?:-{3,}|\+{3})[ \t]*(\n.*?)??\n(?:-{3,}|\+{3}|\.{3})[ \t]*(\n.*)?", text)
+        if not fenced:
+            raise BadInput(f"{path}, line 1: the front matter is not closed. End it with a line of ---.")
+        front, text = (fenced[1] or "").strip(), (fenced[2] or "").strip()
+    if stray := _TARGET.search(text) or (None if front else _MISPLACED.search(text)):
+        raise BadInput(
+            f"{path}: {stray[0].strip()!r} stands outside the front matter, and would be sent. "
+            "Move it between two lines of --- at the very top of the file."
+        )
+    if not text:
+        raise BadInput(f"{path} has no biography. Write one below the front matter.")
+    target = _TARGET.search(front)
+    return Persona(text, front, (target[1] or None) if target else None)
