@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ..queries.batteries import PREFIX
 from ..queries.settings import Settings
 from . import tokens
 from .arrays import ratio
@@ -42,6 +43,10 @@ def cell_verdicts(
     for cell, row in enumerate(rows):
         p = float(calls.p_value[cell])
         row |= {"engine": panel.engine, "verdict": calls.verdict[cell], "p_value": None if np.isnan(p) else p}
+        if row["intent_id"].startswith(PREFIX):  # it has no words to compare, and personas share a prompt
+            row["question"] = f"{row['intent_id']} {row['phrasing_id']}"
+            row["channel"] = channels[cell] if row["verdict"] == "changed" else None
+            continue
         if likeness is None or there is None:
             continue
         sides = {"before": there[cell] & ~contrast.late, "after": there[cell] & contrast.late}

@@ -102,6 +102,19 @@ def fact_rates(panel: Panel, order: int, settings: Settings) -> list[dict[str, A
     return _rows(columns | _named("rate", share.value, share.share_interval()), len(settings.facts))
 
 
+def before_and_after(contrast: Contrast, values: Array, there: Array) -> list[Estimate]:
+    """The means of cells x slots x figures on each side of a contrast."""
+    sides = ~contrast.late, contrast.late
+    counts = [there[:, side].sum(axis=1, keepdims=True) for side in sides]
+    parts = []
+    for side, count in zip(sides, counts, strict=True):
+        # Cells count the same on both sides, or draws lost in some of them would pass for a change.
+        weights = there[:, side] * (counts[0] * counts[1] > 0) / np.maximum(count, 1)
+        top, bottom = np.moveaxis(values[:, side] * weights, 2, 0), np.moveaxis(weights, 2, 0)
+        parts.append(contrast.estimate(top, bottom, side))
+    return parts
+
+
 def rate_changes(
     contrast: Contrast, settings: Settings, cells: Array | None = None
 ) -> Iterator[dict[str, Any]]:
@@ -111,14 +124,7 @@ def rate_changes(
         if not names or not contrast.cells.any():
             continue
         values, there = tracked(contrast.panel, kind, contrast.slots, use, settings)
-        sides = ~contrast.late, contrast.late
-        counts = [there[:, side].sum(axis=1, keepdims=True) for side in sides]
-        parts = []
-        for side, count in zip(sides, counts, strict=True):
-            # Cells count the same on both sides, or draws lost in some of them would pass for a change.
-            weights = there[:, side] * (counts[0] * counts[1] > 0) / np.maximum(count, 1)
-            top, bottom = np.moveaxis(values[:, side] * weights, 2, 0), np.moveaxis(weights, 2, 0)
-            parts.append(contrast.estimate(top, bottom, side))
+        parts = before_and_after(contrast, values, there)
         change, low, high = combined(parts, [-1, 1])
         calls = call_rates(contrast, values, there)
         columns = {"kind": kind, "name": list(names), "verdict": calls.verdict, "p_value": calls.p_value}

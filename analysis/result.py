@@ -1,22 +1,25 @@
 """The whole analysis of a study. Every file and page that shows a result is written from this one."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from ..queries.batteries import PREFIX
 from ..queries.draws import CELL, IDENTITY
 from ..queries.outcomes import Outcome
 from ..queries.settings import Settings
 from .arrays import one_thread
+from .batteries import battery_tables
 from .changes import CELL_VERDICTS, cell_verdicts
 from .coverage import capture_facts, with_coverage
 from .floors import Floors
 from .measure import Measured
 from .panel import Panel, arranged
 from .rates import BRANDS, CHANGE, FACTS, brand_rates, fact_rates, rate_changes
+from .replies import Scores, is_battery
 from .summary import summarise
 from .verdicts import VERDICTS, Judged, judge
 
@@ -47,6 +50,7 @@ class Source:
     measure: Callable[[pl.DataFrame], Iterable[Measured]]
     preregistered: str | None = None  # the hash of the preregistration
     departures: Sequence[str] = ()
+    scores: Scores | None = None  # of batteries
 
     def ordered(self, engine: str, waves: pl.DataFrame) -> pl.DataFrame:
         own = waves.filter(engine=engine)
@@ -69,10 +73,12 @@ class Result:
     exclusions: pl.DataFrame
     coverage: pl.DataFrame
     summary: dict[str, Any]
+    batteries: dict[str, pl.DataFrame] = field(default_factory=dict)
 
     @property
     def tables(self) -> dict[str, pl.DataFrame]:
-        return {name: value for name, value in vars(self).items() if isinstance(value, pl.DataFrame)}
+        own = {name: value for name, value in vars(self).items() if isinstance(value, pl.DataFrame)}
+        return own | self.batteries
 
     @property
     def latest(self) -> pl.DataFrame:
@@ -101,7 +107,8 @@ def analyze(source: Source, settings: Settings) -> Result:
         draws = arranged(draws)
         panel = Panel(engine, draws, settings)
         for rows, measured in panel.filling(draws, source.measure(draws)):
-            floors.add(rows, measured.floors)
+            if not rows["intent_id"][0].startswith(PREFIX):
+                floors.add(rows, measured.floors)
         panels.append(panel)
         slots[engine] = draws.select("order", "intent_id", "phrasing_id", "replicate", "cell", "slot")
         mentions += _mentions(panel, draws, settings)
@@ -143,6 +150,7 @@ def analyze(source: Source, settings: Settings) -> Result:
         floors=tables.floors,
         exclusions=exclusions.sort([*CELL, "wave", "replicate", "reason"]),
         coverage=waves.drop("order"),
+        batteries=battery_tables(source.scores, waves["wave"], settings) if source.scores else {},
         summary=summarise(tables, waves, source.set_aside.height, settings)
         | {"preregistered": source.preregistered, "departures": list(source.departures)},
     )
@@ -182,7 +190,7 @@ def _rates(
 
 
 def _mentions(panel: Panel, draws: pl.DataFrame, settings: Settings) -> list[pl.DataFrame]:
-    answers = draws.filter(outcome=Outcome.ANSWERED.value)
+    answers = draws.filter(~is_battery(), outcome=Outcome.ANSWERED.value)
     if not settings.brands or answers.is_empty():
         return []
     place = answers["cell"].to_numpy(), answers["slot"].to_numpy()

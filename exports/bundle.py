@@ -46,7 +46,9 @@ def write_bundle(
             "evidence": (folder / "evidence").exists(),
         }
         readme = manual("bundle.md", preregistered=bool(source.preregistered), **contents)
-        write_text(folder / "README.md", readme)
+        write_text(
+            folder / "README.md", readme + ("\n" + manual("battery-columns.md") if source.scores else "")
+        )
         write_json(folder / MANIFEST, {"format": FORMAT, **contents, "sha256": checksums(folder)})
 
 

@@ -18,6 +18,7 @@ from ..analysis.result import TEXTS, Source
 from ..queries.files import write_text
 from ..queries.preregistration import without_folders
 from ..queries.settings import Settings
+from .battery_inputs import read_scores, write_scores
 
 # Named one by one, so that a setting added later stays private until someone decides otherwise.
 _PUBLIC = {"study", "analysis", "brands", "facts", "events"}
@@ -35,6 +36,12 @@ def write_inputs(folder: Path, source: Source, settings: Settings, *, texts: boo
     for described in engines.values():
         if "model" in described:
             described["model"] = without_folders(described["model"])
+    if source.scores:
+        write_scores(folder / "batteries", source.scores)
+        public["batteries"] = {
+            name: each.model_dump(include={"norms", "categories"})
+            for name, each in settings.batteries.items()
+        }
     write_json(folder / "settings.json", public)
     write_json(folder / "engines.json", engines)
     write_json(
@@ -73,7 +80,8 @@ def read_inputs(folder: Path) -> tuple[Source, Settings]:
 
     registration = json.loads((folder / "registration.json").read_bytes())
     settings = Settings.model_validate_json((folder / "settings.json").read_bytes())
-    return Source(waves, table("set_aside"), draws, stored, **registration), settings
+    scores = read_scores(folder / "batteries")
+    return Source(waves, table("set_aside"), draws, stored, scores=scores, **registration), settings
 
 
 def write_json(path: Path, value: Any) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from ..analysis.result import Result
+from .batteries import battery_lines
 
 _SHOWN = 5
 
@@ -71,6 +72,9 @@ def rate_lines(rates: pl.DataFrame, name: str) -> Iterator[str]:
 
 def result_lines(result: Result) -> Iterator[str]:
     summary = result.summary
+    if not summary["records"] and (scored := list(battery_lines(result.batteries))):
+        yield from scored
+        return
     if not summary["records"]:
         yield "No answers yet. Capture some with `driftfloor wave`, or bring them with `driftfloor import`."
         return
@@ -93,6 +97,7 @@ def result_lines(result: Result) -> Iterator[str]:
             )["wave"].to_list():
                 yield f"  Earlier changes: {clipped(', '.join(earlier))}"
     yield ""
+    yield from battery_lines(result.batteries)
     yield from _floor_lines(result)
     yield (
         f"Draws: {summary['records']:,} in {len(summary['waves'])} wave{'s' * (len(summary['waves']) > 1)}; "

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from ..analysis.result import Result, Source
 from ..queries.files import replacing, write_text
 from ..queries.settings import Settings
-from . import examples, figures, views
+from . import batteries, examples, figures, views
 from .columns import templates
 from .prose import clipped
 
@@ -47,10 +47,11 @@ def write_report(
         most_sides=examples.MOST_CELLS,
         waves=views.capture_by_wave(result),
         exclusions=result.exclusions.group_by("reason").len().sort("reason").rows(),
+        batteries=batteries.sections(result.batteries),
         others={
             name: table
             for name, table in result.tables.items()
-            if name not in _HAVE_A_SECTION.split() and table.height
+            if name not in [*_HAVE_A_SECTION.split(), *result.batteries] and table.height
         },
     )
     for name, content in files.items():

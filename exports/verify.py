@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -13,12 +14,14 @@ import numpy as np
 import polars as pl
 
 from ..analysis.measure import Measured, measure
+from ..analysis.replies import with_scores
 from ..analysis.result import Result, analyze
 from ..analysis.summary import METHOD_VERSION
 from ..queries.errors import BadInput
 from ..queries.files import fingerprint
 from ..queries.preregistration import FILE as PREREGISTRATION
 from ..queries.preregistration import document
+from .battery_inputs import forms_of, unfounded
 from .bundle import FORMAT, INPUTS, MANIFEST, RESULTS, checksums
 from .inputs import arrays, read_inputs
 from .tables import write_tables
@@ -120,7 +123,9 @@ def _replay(inputs: Path) -> tuple[Result, list[Finding]]:
             yield from source.measure(draws)
             return
         cells = draws.unique("cell", maintain_order=True).select("intent_id", "phrasing_id", "engine").rows()
-        for cell, stored, fresh in zip(cells, source.measure(draws), measure(draws, settings), strict=True):
+        differences.extend(Finding(DIFFERS, INPUTS, what) for what in unfounded(draws, source.scores))
+        again = with_scores(draws, partial(measure, settings=settings), forms_of(source.scores))
+        for cell, stored, fresh in zip(cells, source.measure(draws), again, strict=True):
             differences.extend(
                 Finding(DIFFERS, INPUTS, f"{name} of {', '.join(cell)} does not follow from the texts")
                 for name in _unequal(stored, fresh)
@@ -128,16 +133,18 @@ def _replay(inputs: Path) -> tuple[Result, list[Finding]]:
             yield stored
 
     result = analyze(replace(source, measure=checked), settings)
+    stated = "imported scores, targets and the audit of what was sent are taken as stored"
+    unchecked = [Finding(NOT_CHECKED, INPUTS, stated)] if source.scores else []
     if not all(had_texts):
         lacking = (
             "without answer texts, the matrices are taken as stored: that they follow from the answers, "
             "and which brands, facts and sources those hold, could not be checked"
         )
-        return result, [*differences, Finding(NOT_CHECKED, INPUTS, lacking)]
+        return result, [*differences, Finding(NOT_CHECKED, INPUTS, lacking), *unchecked]
     findings = or_ok(differences, INPUTS, "the matrices follow from the answer texts")
     if "meaning" in settings.analysis.channels:
         findings.append(Finding(NOT_CHECKED, INPUTS, "the meaning channel's embeddings are taken as stored"))
-    return result, findings
+    return result, findings + unchecked
 
 
 def _unequal(stored: Measured, fresh: Measured) -> Iterator[str]:

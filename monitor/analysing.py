@@ -6,12 +6,14 @@ import polars as pl
 
 from ..analysis.meaning import Meaning
 from ..analysis.measure import measure
+from ..analysis.replies import with_scores
 from ..analysis.result import COLUMNS, TEXTS, Result, Source, analyze
 from ..exports.tables import write_tables
 from ..queries.draws import IDENTITY, in_wave_order
 from ..queries.errors import BadInput
 from ..queries.settings import Settings
 from ..waves import stored
+from .batteries import gather_scores
 from .folder import StudyFolder
 from .registration import registration
 
@@ -26,11 +28,11 @@ class Analysing(StudyFolder):
 
     def source(self, settings: Settings, first: str | None = None, last: str | None = None) -> Source:
         """The archive as it is now. It stays free for a running wave while the analysis works."""
-        archive = self.archive
+        archive, forms = self.archive, self.forms
         with archive.read() as reader:
             waves = in_wave_order(stored.waves(reader))
             set_aside = stored.draws(reader, [*IDENTITY, "excluded"], "excluded IS NOT NULL")
-            frozen = registration(reader)
+            frozen, scores = registration(reader), gather_scores(reader, forms)
             departures = frozen.departures(self, reader)
         if frozen.hash and (first or last):
             departures.append(
@@ -53,9 +55,10 @@ class Analysing(StudyFolder):
         embed = None
         if "meaning" in settings.analysis.channels:
             embed = Meaning(settings.analysis.meaning_model, self.path, self.path / ".cache")
-        return Source(
-            waves, set_aside, draws, partial(measure, settings=settings, embed=embed), frozen.hash, departures
-        )
+        measured = partial(with_scores, measure=partial(measure, settings=settings, embed=embed), forms=forms)
+        if scores and (first or last):
+            scores = scores.within(waves["wave"].to_list())
+        return Source(waves, set_aside, draws, measured, frozen.hash, departures, scores)
 
     def _topics(self) -> dict[str, str]:
         """A topic in questions.csv holds for earlier draws too, so that questions can be regrouped."""

@@ -8,6 +8,7 @@ from filelock import FileLock, Timeout
 
 from ..analysis.verdicts import design_limit
 from ..queries.errors import BadInput, DriftfloorError
+from ..queries.prompts import Form, battery_questions, browser_notes, read_forms
 from ..queries.questions import Question, read_questions
 from ..queries.settings import Settings, read_settings
 from ..waves.archive import Archive
@@ -39,7 +40,14 @@ class StudyFolder:
 
     @property
     def questions(self) -> list[Question]:
-        return read_questions(self.path / "questions.csv")
+        path, settings = self.path / "questions.csv", self.settings
+        asked = battery_questions(self.forms, settings)
+        return asked if asked and not path.exists() else read_questions(path) + asked
+
+    @property
+    def forms(self) -> dict[str, Form]:
+        """The batteries, with their items and personas."""
+        return read_forms(self.path, self.settings)
 
     @property
     def archive(self) -> Archive:
@@ -72,4 +80,5 @@ class StudyFolder:
             )
         replicates = settings.study.replicates
         limit = design_limit(replicates, replicates, len(settings.engines), settings.analysis.alpha)
-        return [f"One wave against one cannot be called changed: {limit}."] if limit else []
+        notes = [f"One wave against one cannot be called changed: {limit}."] if limit else []
+        return notes + browser_notes(settings)

@@ -56,7 +56,7 @@ class Publishing(Analysing):
         """Writes a folder to publish. Evidence shows the answers, so it brings their texts along."""
         folder, settings = Path(out).expanduser().resolve(), self.settings
         source = self.source(settings)
-        if source.waves.is_empty():
+        if source.waves.is_empty() and not (source.scores and source.scores.imported.height):
             raise BadInput(
                 "There is nothing to bundle yet. Run `driftfloor wave` or `driftfloor import` first."
             )

@@ -69,4 +69,5 @@ def registration(reader: Reader) -> Registration:
 
 def current_design(study: "StudyFolder") -> Design:
     settings = study.settings
-    return design_of(settings, study.questions, setups(settings), METHOD_VERSION)
+    scoring = {f"scoring of {name}": form.scoring for name, form in study.forms.items()}
+    return design_of(settings, study.questions, setups(settings), METHOD_VERSION) | scoring

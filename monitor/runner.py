@@ -92,6 +92,15 @@ class Runner:
         design, questions, setups = settings.study, self.study.questions, engines.setups(settings)
         for note in self.study.before_wave():
             self.tell(note)
+        setups = {
+            engine: setup
+            for engine, setup in setups.items()
+            if any(question.engines is None or engine in question.engines for question in questions)
+        }
+        if not setups:
+            raise BadInput(
+                'No engine has anything to ask. Add an API engine, or "none" to the battery\'s conditions.'
+            )
         deadline = now + settings.schedule.deadline
         return Plan(name, len(captured) + 1, now, deadline, design.replicates, design.seed, questions, setups)
 
@@ -107,7 +116,7 @@ class Runner:
             )
         seconds, notes = [new.window_seconds * (1 - 1 / new.replicates)], []
         for name, engine in engines.resolve(self.study.settings).items():
-            draws, settings = new.planned[name], engine.settings
+            draws, settings = new.planned.get(name, 0), engine.settings
             each = usual.get(name) or GUESSED_SECONDS["api" if isinstance(settings, ApiEngine) else "page"]
             seconds.append(
                 draws * max((each + settings.pause_seconds) / engine.concurrency, settings.pause_seconds)

@@ -14,9 +14,10 @@ from ..queries.draws import DRAW, IDENTITY
 from ..queries.errors import BadInput
 from ..queries.files import write_text
 from ..queries.tables import tidy
-from ..waves import exclusions, importing, stored
+from ..waves import exclusions, importing, scores, stored
 from ..waves.answerfile import ImportOptions, WaveBy
 from ..waves.status import Status, status
+from .batteries import write_example
 from .folder import StudyFolder
 from .registration import registration
 
@@ -28,11 +29,14 @@ free-plan,Which project management tools have a good free plan?,pricing
 
 class Storing(StudyFolder):
     @classmethod
-    def init(cls, path: str | Path) -> Self:
+    def init(cls, path: str | Path, *, battery: bool = False) -> Self:
         """Writes a commented study to edit. A questions.csv that is already there is kept."""
         study = cls(path)
         if (study.path / "study.toml").exists():
             raise BadInput(f"{study.path} is already a study. Edit its study.toml, or choose another folder.")
+        if battery:
+            write_example(study.path)
+            return study
         if not (study.path / "questions.csv").exists():
             write_text(study.path / "questions.csv", _QUESTIONS)
         study._write_settings()
@@ -69,7 +73,24 @@ class Storing(StudyFolder):
                 importing.store(imported.draws, self.archive)
         return imported
 
-    def _start_from(self, draws: pl.DataFrame, sources: Sequence[Path]) -> None:
+    def import_scores(self, *paths: str | Path, dry_run: bool = False) -> pl.DataFrame:
+        """Adds battery scores made elsewhere: all that are new, or none. Gives a row per file."""
+        if not paths:
+            raise BadInput("Name at least one file to import.")
+        sources = [Path(path).expanduser() for path in paths]
+        if not (self.path / "study.toml").exists():
+            checked, _ = scores.prepare(sources, {}, None)
+            if dry_run:
+                return checked
+            self._require_empty(sources)
+            self._write_settings()
+        with self.sole_writer():
+            checked, new = scores.prepare(sources, self.forms, self.archive)
+            if not dry_run:
+                scores.store(new, self.archive)
+        return checked
+
+    def _require_empty(self, sources: Sequence[Path]) -> None:
         brought = {source.resolve() for source in sources}
         others = [
             file for file in self.path.glob("[!.]*") if file not in brought or file.name == "questions.csv"
@@ -79,6 +100,9 @@ class Storing(StudyFolder):
                 f"{self.path} holds other things ({others[0].name}) and is not a study. Name a new folder "
                 "with --study DIR, or run `driftfloor init` on this one first."
             )
+
+    def _start_from(self, draws: pl.DataFrame, sources: Sequence[Path]) -> None:
+        self._require_empty(sources)
         asked = draws.sort("captured_at", maintain_order=True).unique(
             ["intent_id", "phrasing_id"], keep="last", maintain_order=True
         )
@@ -130,7 +154,8 @@ class Storing(StudyFolder):
         if not rule or not reason.strip():
             raise BadInput("Say which draws to set aside, and why: --wave w3 --reason 'the site was down'.")
         with self.archive.read() as reader:
-            if stored.draws(reader, ["wave"], *exclusions.condition(rule)).is_empty():
+            named = stored.draws(reader, ["wave"], *exclusions.condition(rule))
+            if named.is_empty() and scores.stored_scores(reader).filter(scores.named_by(rule)).is_empty():
                 raise BadInput(f"No draw fits {rule}. `driftfloor status` lists the waves and imports.")
         exclusions.exclude(self.archive, rule, reason.strip())
         self.archive.flush()

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Discriminator, Field, Tag, ValidationError, model_validator
 
 from .apis import API_PRESETS, ApiEngine
+from .batteries import Battery
 from .calendar import Alerts, Evidence, Schedule
 from .errors import BadInput
 from .files import decode, read_bytes
@@ -80,6 +81,7 @@ class Settings(Section):
     brands: dict[Name, Brand] = Field(default={})
     facts: dict[Name, Fact] = Field(default={})
     events: dict[Name, Event] = Field(default={})
+    batteries: dict[Name, Battery] = Field(default={})
     schedule: Schedule = Field(default_factory=Schedule)
     alerts: Alerts = Field(default_factory=Alerts)
     evidence: Evidence = Field(default_factory=Evidence)
@@ -94,6 +96,7 @@ _TABLES: dict[str, type[Section]] = {
     "brands": Brand,
     "facts": Fact,
     "events": Event,
+    "batteries": Battery,
     "schedule": Schedule,
     "alerts": Alerts,
     "evidence": Evidence,

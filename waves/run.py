@@ -15,6 +15,7 @@ import polars as pl
 
 from ..capture.reply import Capture, Client, Reading
 from ..queries.draws import IDENTITY
+from ..queries.files import fingerprint
 from ..queries.outcomes import OBSERVED, Outcome
 from ..queries.questions import Question
 from . import evidence
@@ -162,7 +163,8 @@ class Run:
             "captured_at": self.now(),
             "sent": _storable(capture.sent),
             "system_sent": capture.system_sent,
-            "setup": engine.setup,
+            # A persona is part of the set-up, so that an edit of it never passes for drift.
+            "setup": engine.setup + (f"+{fingerprint(question.system)}" if question.system else ""),
             "seconds": seconds,
             "collector": VERSION,
             "parser": None if capture.failure else VERSION,
@@ -191,7 +193,7 @@ class Run:
     def _edited(self, engine: Engine) -> Halt | None:
         """One wave never mixes two set-ups. One that has given no answer yet may still be corrected."""
         observed = self._stored.filter(pl.col("outcome").is_in(OBSERVED), engine=engine.name)
-        if (observed["setup"] != engine.setup).any():
+        if not observed["setup"].str.starts_with(engine.setup).all():
             return Halt("edited", "its set-up in study.toml was edited during the wave")
         return None
 

@@ -10,6 +10,7 @@ from ..queries.outcomes import OBSERVED
 from . import stored
 from .archive import Reader
 from .exclusions import in_force
+from .scores import stored_scores
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ def status(reader: Reader) -> Status:
         )
         for r in in_force(reader)
     ]
+    scores = stored_scores(reader).select("source", draws=pl.lit(1, pl.Int64))
+    imports = pl.concat([counts.select(scores.columns), scores])
     return Status(
         waves.select(
             "wave",
@@ -60,7 +63,7 @@ def status(reader: Reader) -> Status:
         waves.select("wave", "engine").join(
             failures.sort("outcome"), ["wave", "engine"], maintain_order="left_right"
         ),
-        counts.drop_nulls("source").group_by("source").agg(draws.sum()).sort("source"),
+        imports.drop_nulls("source").group_by("source").agg(draws.sum()).sort("source"),
         pl.DataFrame(
             rules,
             {"number": pl.Int64, "date": pl.Date, "draws": pl.String, "reason": pl.String},

@@ -19,12 +19,24 @@ def command(
     dates: Annotated[
         Literal["day-first", "month-first"] | None, typer.Option(help="How to read 03/04/2026.")
     ] = None,
+    scores: Annotated[
+        bool, typer.Option("--scores", help="The files hold battery scores, not answers.")
+    ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Say what was understood; store nothing.")
     ] = False,
     json: JsonOption = False,
 ) -> None:
     """Add answers captured elsewhere."""
+    if scores:
+        if column or wave_by or dates:
+            raise BadInput("--column, --wave-by and --dates are for answers. Leave them out with --scores.")
+        checked = open_study(study).import_scores(*files, dry_run=dry_run)
+        if json:
+            return say_json({"files": checked, "dry_run": dry_run})
+        for row in checked.iter_rows(named=True):
+            say("{file}: {scores:,} rows of scores, {added:,} of them new".format(**row))
+        return say("Dry run: nothing was stored." if dry_run else "Next: `driftfloor analyze`.")
     if any("=" not in pair for pair in column or []):
         raise BadInput("--column takes our name and the file's header, such as --column answer=Reply.")
     columns = dict(pair.split("=", 1) for pair in column or [])
