@@ -100,12 +100,11 @@ class Alerter:
             if record.key in waves:
                 log.alert(self._coverage(Plan.of(record)))
         study = Publishing(self._study.path)
-        result = study.analyze()
+        result = study.analyze(report=True)
         log.alert(_verdicts(result.verdicts.filter(pl.col("wave").is_in(waves))))
-        report = study.report(result)
         for wave in waves:
             log.add("reviewed", wave)
-        self._runner.tell(f"Analysed wave {waves[-1]}; the report is {report}")
+        self._runner.tell(f"Analysed wave {waves[-1]}; the report is {study.exports / 'report.html'}")
 
     def _coverage(self, plan: Plan) -> Iterator[Alert]:
         result = self._runner.result(plan)

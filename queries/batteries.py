@@ -7,8 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from .section import Section
-from .tracked import Texts
+from .section import Section, Texts
 
 PREFIX = "battery:"
 """Starts the intent_id of every question that a battery asks: battery:NAME:CONDITION."""

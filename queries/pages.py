@@ -10,8 +10,7 @@ from pydantic import (
     model_validator,
 )
 
-from .section import EngineSection
-from .tracked import Texts
+from .section import EngineSection, Texts
 
 SCHEMES = {"url": ("http", "https"), "attach": ("http", "https", "ws", "wss"), "remote": ("ws", "wss")}
 

@@ -4,6 +4,7 @@ import datetime
 import difflib
 import re
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -15,9 +16,9 @@ from .calendar import Alerts, Evidence, Schedule
 from .errors import BadInput
 from .files import decode, read_bytes
 from .pages import PageEngine
-from .section import Section
+from .section import Section, Texts
 from .stopwords import STOPWORDS
-from .tracked import Brand, Fact, Texts
+from .tracked import Brand, Fact
 
 Channel = Literal["text", "sources", "domains", "brands", "presence", "meaning"]
 TieRule = Literal["first", "last", "mean", "least_drift", "most_drift"]
@@ -104,7 +105,7 @@ _TABLES: dict[str, type[Section]] = {
 
 
 def read_settings(path: Path) -> Settings:
-    text = re.sub("\r\n?", "\n", decode(read_bytes(path, limit_mb=5)))
+    text = re.sub("\r\n?", "\n", unicodedata.normalize("NFC", decode(read_bytes(path, limit_mb=5))))
     # Web pages and word processors put no-break spaces into indents and around "=".
     text = re.sub(r"(?m)^[^=\n\"']*(=[^\S\n]*)?", lambda start: start[0].replace("\xa0", " "), text)
     try:

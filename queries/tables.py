@@ -58,8 +58,8 @@ def trimmed(text: pl.Expr) -> pl.Expr:
 
 
 def tidy(text: pl.Expr) -> pl.Expr:
-    """For text that names something, and so must also be equal however its accents were saved."""
-    return trimmed(text).str.normalize("NFC")
+    """For text that names something, and so must also be equal however its accents and spaces were saved."""
+    return trimmed(text).str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
 
 
 def read_table(path: Path, known: Iterable[str], *, bare: str | None = None) -> Table:
@@ -127,8 +127,8 @@ def _from_rows(path: Path, rows: Rows, header_at: int, unit: str, known: set[str
             if unit == "line" and (cut or any(field.strip() for field in row[named:])):
                 raise BadInput(
                     f"{path}, line {place}: this row has {len(row)} fields and the header has {named}. "
-                    "Put double quotes around text that holds a separator or a line break, and check that "
-                    "the file is not cut short."
+                    "Give every row all of its separators, put double quotes around text that holds one, "
+                    "and check that the file is not cut short."
                 )
             row = [*row, *[None] * width][:width]
         if row != header:  # files that were joined end to end repeat it

@@ -1,16 +1,11 @@
 """What a study looks for in answers: brands and facts."""
 
-from typing import Annotated, Self
+from typing import Self
 
 import polars as pl
-from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import Field, model_validator
 
-from .section import Section
-
-Texts = Annotated[
-    list[Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]],
-    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
-]
+from .section import Section, Texts
 
 
 class Brand(Section):

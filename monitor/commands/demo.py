@@ -23,6 +23,6 @@ def command(
     with stop_signals() as stop:
         study = demo(folder, stop=stop)
     say()
-    show(result := study.analyze())
-    say(f"The report is {study.report(result)}")
+    show(study.analyze(report=True))
+    say(f"The report is {study.exports / 'report.html'}")
     say(f"\n{study.path} is an ordinary study. Go there, and try `driftfloor status` or `driftfloor wave`.")
