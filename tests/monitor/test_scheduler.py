@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 
 import polars as pl
 import pytest
+from driftfloor.exports import report
 from driftfloor.monitor import scheduler
-from driftfloor.monitor.publishing import Publishing
 from driftfloor.queries.errors import BadInput
 from driftfloor.waves import evidence
 
@@ -50,7 +50,7 @@ def inbox(monkeypatch):
 def reports(monkeypatch):
     """Drawing the charts after every wave would take most of these tests' time."""
     asked_for = []
-    monkeypatch.setattr(Publishing, "report", lambda _, result: asked_for.append(result))
+    monkeypatch.setattr(report, "write_report", lambda _, __, result, *rest, **more: asked_for.append(result))
     return asked_for
 
 
