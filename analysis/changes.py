@@ -85,10 +85,10 @@ def _came_and_went(answers: pl.DataFrame, settings: Settings) -> Iterator[tuple[
     """Yields cell, column and text. Each side of a cell comes with its most typical answer first."""
     for cell, late, answer in answers.group_by("cell", "late").agg(pl.first("answer")).rows():
         yield cell, "typical_after" if late else "typical_before", answer
-    texts, pieces = answers["answer"], tokens.pieces(answers["answer"])
+    texts, words = answers["answer"], tokens.marks(answers["answer"])
     # Prices and "no" are too short for the floor's words, and a one-line answer is best shown whole.
-    short = tokens.marks(pieces.names).list.filter(pl.element().str.contains(r"^(\d\d?|no|not)$"))
-    words = pieces.through(tokens.words(pieces.names, settings.analysis.stop_list).list.concat(short))
+    short = words.names.str.contains(r"^(\d\d?|no|not)$")
+    words = words.only(tokens.is_word(words.names, settings.analysis.stop_list) | short)
     brief = answers.select((pl.col("answer").str.len_chars() <= 40).all().over("cell")).to_series()
     named = pl.DataFrame({"row": words.owners, "name": words.names.gather(words.ids)}).filter(
         ~brief.gather(words.owners)

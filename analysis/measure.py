@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -30,18 +31,22 @@ class Measured:
 
 def measure(draws: pl.DataFrame, settings: Settings, embed: Embedder | None = None) -> Iterator[Measured]:
     """`draws` is one engine's, sorted by its column `cell`."""
-    batch = pl.row_index().min().over("cell") // _DRAWS_AT_ONCE
-    for some in draws.with_columns(batch=batch).partition_by("batch"):
-        yield from _measure(some, settings, embed)
+    first_of_cell = draws.select("cell").with_row_index().select(pl.min("index").over("cell")).to_series()
+    for rows in _runs(first_of_cell // _DRAWS_AT_ONCE):
+        yield from _measure(draws[rows], settings, embed)
+
+
+def _runs(labels: pl.Series) -> list[slice]:
+    stops = labels.rle().struct.field("len").cum_sum().to_list()
+    return [slice(*ends) for ends in pairwise([0, *stops])]
 
 
 def _measure(draws: pl.DataFrame, settings: Settings, embed: Embedder | None) -> Iterator[Measured]:
     answered = draws["outcome"] == Outcome.ANSWERED
     texts, citations = draws.select(pl.when(answered).then(pl.col("answer", "citations"))).get_columns()
-    pieces, links = tokens.pieces(texts), cited(citations)
-    marks = pieces.through(tokens.marks(pieces.names))
+    marks, links = tokens.marks(texts), cited(citations)
     sets = {
-        "text": pieces.through(tokens.words(pieces.names, settings.analysis.stop_list)),
+        "text": marks.only(tokens.is_word(marks.names, settings.analysis.stop_list)),
         "sources": Sets.of(links["sources"]),
         "domains": Sets.of(links["domains"]),
     }
@@ -68,19 +73,15 @@ def _measure(draws: pl.DataFrame, settings: Settings, embed: Embedder | None) ->
         np.array(trimmed.str.head(_OPENING).to_list(), f"<U{_OPENING}").view(np.uint32).reshape(-1, _OPENING)
     )
 
-    stops = np.cumsum(draws["cell"].rle().struct.field("len").to_numpy()).tolist()
-    for start, stop in zip([0, *stops], stops, strict=False):
-        rows = slice(start, stop)
-        floors = {name: jaccard(each.overlap(start, stop), each.known[rows]) for name, each in sets.items()}
+    for rows in _runs(draws["cell"]):
+        floors = {name: jaccard(each.overlap(rows), each.known[rows]) for name, each in sets.items()}
         if embed:
             vectors = features["topics"][rows].astype(np.float64)
             floors["meaning"] = np.round(vectors @ vectors.T, 6)
         # In a short answer the order is the answer, and a set of tokens cannot see it.
         start_alike = _shared_opening(opening[rows], has_text[rows])
         brevity = _SHORT / np.maximum(np.maximum.outer(lengths[rows], lengths[rows]), _SHORT)
-        wording = (jaccard(marks.overlap(start, stop), has_text[rows]) + brevity * start_alike) / (
-            1 + brevity
-        )
+        wording = (jaccard(marks.overlap(rows), has_text[rows]) + brevity * start_alike) / (1 + brevity)
         likeness = floors | {"text": wording, "opening": start_alike}
         yield Measured(floors, likeness, {name: values[rows] for name, values in features.items()})
 

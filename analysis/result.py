@@ -106,7 +106,7 @@ def analyze(source: Source, settings: Settings) -> Result:
         )
         draws = arranged(draws)
         panel = Panel(engine, draws, settings)
-        for rows, measured in panel.filling(draws, source.measure(draws)):
+        for rows, measured in panel.filling(draws.drop(TEXTS, strict=False), source.measure(draws)):
             if not rows["intent_id"][0].startswith(PREFIX):
                 floors.add(rows, measured.floors)
         panels.append(panel)

@@ -41,16 +41,18 @@ class Sets:
         taken += np.arange(len(taken))
         return Sets(ends[self.offsets], inner.ids[taken], inner.names, self.known)
 
-    def lists(self) -> list[list[str]]:
-        names = self.names.gather(self.ids).to_list()
-        return [names[start:stop] for start, stop in zip(self.offsets, self.offsets[1:], strict=False)]
+    def only(self, kept: pl.Series) -> "Sets":
+        """Without the names that `kept` marks False."""
+        taken = np.flatnonzero(kept.to_numpy()[self.ids])
+        return Sets(np.searchsorted(taken, self.offsets), self.ids[taken], self.names, self.known)
 
     @cached_property
     def owners(self) -> Array:
         return np.repeat(np.arange(len(self.known), dtype=np.int32), np.diff(self.offsets))
 
-    def overlap(self, start: int, stop: int) -> Array:
+    def overlap(self, rows: slice) -> Array:
         """How many names each two of these sets share. The diagonal holds their sizes."""
+        start, stop = rows.start, rows.stop
         span = slice(self.offsets[start], self.offsets[stop])
         ids = self.ids[span]
         used = np.zeros(len(self.names), bool)

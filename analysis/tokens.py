@@ -14,31 +14,27 @@ _SPACED = rf"[{_LETTER}&&[^{UNSPACED}]]"
 _WORD = rf"{_SPACED}+(?:['\-]+{_SPACED}+)*"
 
 
-def pieces(texts: pl.Series) -> Sets:
-    """Texts cut at spaces. No token spans a space, so each distinct piece need be read only once."""
-    return Sets.of(texts.str.replace_all("\n", " ", literal=True).str.split(" "))
+def marks(texts: pl.Series) -> Sets:
+    """Every word, number and sign. Short answers and a model's habits show in what the floor drops."""
+    # No token spans a space, so each distinct piece between spaces need be read only once.
+    pieces = Sets.of(texts.str.replace_all("\n", " ", literal=True).str.split(" "))
+    return pieces.through(_tokens(_normalised(pieces.names)))
 
 
-def normalised(texts: pl.Series) -> pl.Series:
+def is_word(names: pl.Series, stopwords: Sequence[str]) -> pl.Series:
+    """Which marks the floor method keeps: words of three or more characters, and pairs of unspaced script."""
+    spared = names.str.contains(rf"[[\p{{Hangul}}{UNSPACED}]&&{_LETTER}]")
+    stop = _normalised(pl.Series(stopwords, dtype=pl.String)).to_list()
+    return ((names.str.len_chars() > 2) | spared) & ~names.is_in(stop)
+
+
+def _normalised(texts: pl.Series) -> pl.Series:
     texts = texts.str.normalize("NFKC").str.to_lowercase().str.replace_many(["’", "‐"], ["'", "-"])
     return texts.str.replace_all(URL, " ")
 
 
-def words(texts: pl.Series, stopwords: Sequence[str]) -> pl.Series:
-    """The floor method's tokens: words of three or more characters, and bigrams of unspaced script."""
-    stop = normalised(pl.Series(stopwords, dtype=pl.String)).to_list()
-    token = pl.element()
-    long_enough = (token.str.len_chars() > 2) | token.str.contains(rf"[\p{{Hangul}}{UNSPACED}]")
-    return _tokens(normalised(texts), _WORD).list.filter(long_enough & ~token.is_in(stop))
-
-
-def marks(texts: pl.Series) -> pl.Series:
-    """Every word, number and sign. Short answers and a model's habits show in what `words` drops."""
-    return _tokens(normalised(texts), rf"{_WORD}|[^\s{_LETTER}]")
-
-
-def _tokens(texts: pl.Series, pattern: str) -> pl.Series:
-    tokens = texts.str.extract_all(pattern)
+def _tokens(texts: pl.Series) -> pl.Series:
+    tokens = texts.str.extract_all(rf"{_WORD}|[^\s{_LETTER}]")
     if not texts.str.contains(_RUN).any():
         return tokens
     runs = texts.str.extract_all(_RUN)

@@ -13,7 +13,6 @@ from driftfloor.analysis.panel import Panel, arranged
 from driftfloor.analysis.power import planted, power
 from driftfloor.analysis.splits import all_splits, quadratic
 from driftfloor.queries.settings import Settings
-from scipy.stats import combine_pvalues
 from skbio import DistanceMatrix
 from skbio.stats.distance import permanova
 
@@ -101,18 +100,10 @@ class Trials:
         mmd = quadratic(2 * SPLITS - 1, hamming)  # at equal sizes, MMD squared up to a constant and a factor
         dealt = np.hstack([np.zeros((36, 1), int), rng.integers(len(SPLITS), size=(36, 1999))])
         totals = [np.take_along_axis(statistic, dealt, axis=1).sum(axis=0) for statistic in (moved, mmd)]
-        p = [_permanova(matrix, rng) for matrix in jaccard]
-        return [*(float(np.mean(total >= total[0] - 1e-9)) for total in totals), combine_pvalues(p).pvalue]
-
-
-def _permanova(jaccard: Array, rng: np.random.Generator) -> float:
-    distances = 1 - np.nan_to_num(jaccard, nan=1)
-    if not distances.any():
-        return 1.0
-    with np.errstate(all="ignore"):
-        return permanova(
-            DistanceMatrix(distances, validate=False), [0] * 5 + [1] * 5, permutations=49, seed=rng
-        )["p-value"]
+        # One PERMANOVA: a sitting is a sample, and its cells' squared Jaccard distances add up.
+        distances = DistanceMatrix(np.sqrt(np.nansum((1 - jaccard) ** 2, axis=0)))
+        pooled = permanova(distances, [0] * 5 + [1] * 5, permutations=199, seed=rng)["p-value"]
+        return [*(float(np.mean(total >= total[0] - 1e-9)) for total in totals), pooled]
 
 
 def forecasts(trials: int) -> list[dict[str, object]]:
@@ -158,4 +149,4 @@ def main(trials: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 300)
+    main(int(sys.argv[1]) if sys.argv[1:] else 200)

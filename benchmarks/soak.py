@@ -24,8 +24,8 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.waves.kills import survive_kills
 from tests.waves.servers import Request, Server, page_echo, rows, write_study
 
-ENGINES = 4
-FAULTS = {"error": 8, "blank": 4, "limit": 4, "hang": 1.5, "hang_up": 2, "login": 0.5}  # in percent
+ENGINES = 10
+FAULTS = {"error": 9.4, "blank": 3, "limit": 4, "hang": 1.5, "hang_up": 2, "login": 0.1}  # in percent
 
 
 def processes() -> dict[int, tuple[int, int, str]]:
@@ -71,7 +71,7 @@ def draws(folder: Path, count: int = 2000) -> None:
                     kills.append(asked)
 
     with Server(reply) as server:
-        tables = "".join(server.page(f"p{n}", "timeout_seconds = 15") for n in range(ENGINES))
+        tables = "".join(server.page(f"p{n}", "timeout_seconds = 10") for n in range(ENGINES))
         study = write_study(folder, tables, questions=count // ENGINES // 5, replicates=5)
         threading.Thread(target=watch, daemon=True).start()
         runs = 1

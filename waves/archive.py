@@ -111,6 +111,7 @@ class Archive:
             for table in ("draws", "records"):
                 more = f"UNION ALL BY NAME {_select(new[table])}" if table in new else ""
                 connection.execute(f"CREATE TEMP VIEW all_{table} AS SELECT * FROM {table} {more}")
+            connection.execute("SET memory_limit = '400MB'")  # it would keep every block that it has read
             yield Reader(connection)
 
     def _waiting(self) -> list[Path]:

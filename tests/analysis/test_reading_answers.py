@@ -14,8 +14,8 @@ from tests.support import outside
 
 
 def words(text, stopwords=("the",)):
-    pieces = tokens.pieces(pl.Series([text]))
-    return set(pieces.through(tokens.words(pieces.names, stopwords)).lists()[0])
+    marks = tokens.marks(pl.Series([text]))
+    return set(marks.names.gather(marks.only(tokens.is_word(marks.names, stopwords)).ids))
 
 
 @pytest.mark.parametrize(
