@@ -144,7 +144,7 @@ def _judged(treated: tuple[Array, _Series], controls: tuple[Array, _Series]) -> 
 
 
 def _testable(series: _Series) -> bool:
-    return len(series.weeks) >= 5 and 2 <= np.sum(series.weeks < 0) <= len(series.weeks) - 2
+    return len(series.weeks) >= 5 and 2 <= int(np.sum(series.weeks < 0)) <= len(series.weeks) - 2
 
 
 def credited(rows: list[dict[str, Any]], alpha: float) -> list[dict[str, Any]]:
