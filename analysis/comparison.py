@@ -12,7 +12,7 @@ from ..queries.settings import Settings
 from .arrays import one_thread, seeded
 from .changes import CELL_VERDICTS, cell_verdicts
 from .contrast import Contrast, smallest_p
-from .discoveries import benjamini_hochberg
+from .discoveries import adjust
 from .events import EVENT, around_event, credited
 from .measure import Measured
 from .panel import Panel, arranged
@@ -129,11 +129,7 @@ def compare(
                 rate | {"engine": sides.name, "topic": topic}
                 for rate in rate_changes(contrast, settings, chosen)
             ]
-    tested = [row for row in rows if row["cells"]]
-    for row, p in zip(
-        tested, benjamini_hochberg(np.array([row["p_value"] for row in tested])).tolist(), strict=True
-    ):
-        row["p_adjusted"] = p
+    adjust(rows)
     for row in rows:
         row["verdict"], row["reason"] = _verdict(row, settings.analysis.alpha, min_effect)
     return Comparison(

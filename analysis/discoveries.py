@@ -1,6 +1,8 @@
 """Which cells, brands or facts changed, with the false discovery rate held."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +21,14 @@ def benjamini_hochberg(p: Array) -> Array:
     adjusted = np.empty(len(p))
     adjusted[order] = np.minimum.accumulate(p[order] * len(p) / np.arange(len(p), 0, -1))
     return adjusted
+
+
+def adjust(rows: Sequence[dict[str, Any]], prefix: str = "") -> None:
+    """Gives each row that has a p-value its adjusted one."""
+    tested = [row for row in rows if f"{prefix}p_value" in row]
+    adjusted = benjamini_hochberg(np.array([row[f"{prefix}p_value"] for row in tested]))
+    for row, p in zip(tested, adjusted.tolist(), strict=True):
+        row[f"{prefix}p_adjusted"] = p
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ import polars as pl
 
 from ..queries.settings import Event, Settings
 from .arrays import Array, ratio
-from .discoveries import FALSE_DISCOVERY_RATE, benjamini_hochberg
+from .discoveries import FALSE_DISCOVERY_RATE, adjust
 from .panel import Panel
 from .rates import tracked, with_ends
 from .student import critical, two_sided_p
@@ -149,11 +149,7 @@ def _testable(series: _Series) -> bool:
 
 def credited(rows: list[dict[str, Any]], alpha: float) -> list[dict[str, Any]]:
     """Adds the verdicts, with the false discovery rate held over all brands, facts and engines."""
-    tested = [row for row in rows if "p_value" in row]
-    for row, p in zip(
-        tested, benjamini_hochberg(np.array([row["p_value"] for row in tested])).tolist(), strict=True
-    ):
-        row["p_adjusted"] = p
+    adjust(rows)
     for row in rows:
         if "p_value" not in row:
             row |= {

@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from ..queries.settings import Settings
 from .arrays import seeded
 from .contrast import Contrast, smallest_p
-from .discoveries import benjamini_hochberg
+from .discoveries import adjust
 from .panel import Panel
 from .turnover import FEWEST_STEPS, Step, is_unusual, usual_step
 
@@ -93,10 +92,7 @@ def judge(panels: Sequence[Panel], waves: pl.DataFrame, settings: Settings) -> I
             elif order in track.panel.wave:
                 track.baseline.append(order)
         for prefix in ("", "anchor_"):
-            tested = [row for _, _, row, _, _ in due if row["cells"]]
-            adjusted = benjamini_hochberg(np.array([row[f"{prefix}p_value"] for row in tested]))
-            for row, p in zip(tested, adjusted.tolist(), strict=True):
-                row[f"{prefix}p_adjusted"] = p
+            adjust([row for _, _, row, _, _ in due], prefix)
         for track, facts, row, contrast, step in due:
             row |= {key: facts[key] for key in ("engine", "wave", "coverage", "answer_rate", "span_hours")}
             row["provisional"] = int(facts["state"] == "unfinished")
