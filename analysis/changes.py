@@ -31,9 +31,12 @@ CELL_VERDICTS = pl.Schema(
 
 
 def cell_verdicts(
-    contrast: Contrast, load: Callable[[], pl.DataFrame], settings: Settings
+    contrast: Contrast,
+    draws: pl.DataFrame,
+    with_texts: Callable[[pl.DataFrame], pl.DataFrame],
+    settings: Settings,
 ) -> list[dict[str, Any]]:
-    """`load` gives the draws with their `cell` and `slot`, and their texts if there are any."""
+    """`draws` are the panel's, as `arranged` gives them."""
     panel = contrast.panel
     calls, channels = call_cells(contrast)
     likeness, there = (
@@ -63,9 +66,10 @@ def cell_verdicts(
             row["channel"] = channels[cell]
         if row["verdict"] == "changed" or row["noise"]:
             shown += [(cell, slot, name == "after") for name in sides for slot in central[name].tolist()]
-    if shown and "answer" in (draws := load()):
-        chosen = pl.DataFrame(shown, {"cell": pl.Int32, "slot": pl.Int32, "late": pl.Boolean}, orient="row")
-        answers = chosen.join(draws, ["cell", "slot"], maintain_order="left")
+    chosen = pl.DataFrame(shown, {"cell": pl.Int32, "slot": pl.Int32, "late": pl.Boolean}, orient="row")
+    if shown and "answer" in (
+        answers := with_texts(chosen.join(draws, ["cell", "slot"], maintain_order="left"))
+    ):
         for cell, column, text in _came_and_went(answers, settings):
             rows[cell][column] = text
     return rows

@@ -1,6 +1,6 @@
 """One comparison of the user's choosing, with the test and tables of the verdicts."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,9 +14,10 @@ from .changes import CELL_VERDICTS, cell_verdicts
 from .contrast import Contrast, smallest_p
 from .discoveries import adjust
 from .events import EVENT, around_event, credited
-from .measure import Measured
+from .measure import Measure
 from .panel import Panel, arranged
 from .rates import CHANGE, rate_changes
+from .source import cell_by_cell
 from .verdicts import EFFECT_COLUMNS, EFFECTS, design_limit, effects
 
 _VERDICTS = pl.Schema(
@@ -61,7 +62,7 @@ class Comparison:
 def compare(
     pairs: Iterable[Sides],
     engines: int,
-    measure: Callable[[pl.DataFrame], Iterable[Measured]],
+    measure: Measure,
     settings: Settings,
     *,
     min_effect: float = 0,
@@ -88,7 +89,7 @@ def compare(
         draws = arranged(draws)
         if not (draws["order"] < split).any() or not (draws["order"] >= split).any():
             continue
-        panel = Panel(sides.name, draws, settings).filled(draws, measure(draws))
+        panel = Panel(sides.name, draws, settings).filled(draws, cell_by_cell([draws], measure))
         waves = np.unique(panel.wave)
         early, late = waves[waves < split].tolist(), waves[waves >= split].tolist()
         if event:
@@ -122,7 +123,10 @@ def compare(
         asked = set(panel.cells["intent_id"])
         unchecked = (r["name"] for r in own if r["kind"] == "fact" and r["verdict"] == "undecidable")
         row["unchecked"] = [name for name in unchecked if asked.intersection(settings.facts[name].intents)]
-        cells += [cell | {"wave": row["after"]} for cell in cell_verdicts(contrast, draws.clone, settings)]
+        cells += [
+            cell | {"wave": row["after"]}
+            for cell in cell_verdicts(contrast, draws, pl.DataFrame.clone, settings)
+        ]
         rates += own
         for topic, chosen in panel.topics().items():
             rates += [

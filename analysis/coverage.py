@@ -4,14 +4,14 @@ import polars as pl
 
 from ..queries.outcomes import OBSERVED, Outcome
 
-COVERAGE = pl.Schema(
+_COVERAGE = pl.Schema(
     {"wave": pl.String, "engine": pl.String}
     | dict.fromkeys(["draws", "observed", "answered", "citations_unread"], pl.Int64)
     | {"span_hours": pl.Float64, "one_sitting": pl.Int8, "models": pl.String}
 )
 
 
-def capture_facts(draws: pl.DataFrame) -> pl.DataFrame:
+def _capture_facts(draws: pl.DataFrame) -> pl.DataFrame:
     """`one_sitting` is 1 where sittings overlap in time or have no times, so that they may be only one."""
     answered, time = pl.col("outcome") == Outcome.ANSWERED.value, pl.col("captured_at")
     observed = pl.col("outcome").is_in(list(OBSERVED))
@@ -20,23 +20,20 @@ def capture_facts(draws: pl.DataFrame) -> pl.DataFrame:
     )
     apart = (pl.len() > 1) & (pl.col("start") > pl.col("end").shift()).slice(1).fill_null(False).all()
     single = sittings.sort("start", "end").group_by("wave", "engine").agg(one_sitting=~apart)
-    unread = pl.col("citations").is_null() if "citations" in draws else pl.col("citations_unread")
     facts = draws.group_by("wave", "engine").agg(
         draws=pl.len(),
         observed=observed.sum(),
         answered=answered.sum(),
-        citations_unread=(answered & unread).sum(),
+        citations_unread=(answered & pl.col("citations_unread")).sum(),
         span_hours=(time.max() - time.min()).dt.total_seconds() / 3600,
         models=pl.col("model").filter(observed).drop_nulls().unique().sort().str.join("; ").replace("", None),
     )
-    return facts.join(single, ["wave", "engine"], "left").select(COVERAGE.names()).cast(COVERAGE)
+    return facts.join(single, ["wave", "engine"], "left").select(_COVERAGE.names()).cast(_COVERAGE)
 
 
-def with_coverage(waves: pl.DataFrame, facts: list[pl.DataFrame]) -> pl.DataFrame:
+def with_coverage(waves: pl.DataFrame, draws: pl.DataFrame) -> pl.DataFrame:
     """An imported wave has no plan, so all that it lists counts as planned."""
-    waves = waves.join(
-        pl.concat([COVERAGE.to_frame(), *facts]), ["wave", "engine"], "left", maintain_order="left"
-    )
+    waves = waves.join(_capture_facts(draws), ["wave", "engine"], "left", maintain_order="left")
     waves = waves.with_columns(pl.col("draws", "observed", "answered", "citations_unread").fill_null(0))
     waves = waves.with_columns(planned=pl.max_horizontal("planned", "draws"))
     return waves.with_columns(

@@ -9,6 +9,7 @@ import polars as pl
 from ..queries.draws import CELL
 from ..queries.outcomes import Outcome
 from ..queries.settings import Settings
+from . import triangle
 from .arrays import Array, seeded
 from .null import Null
 from .pairs import CellWaves, gap_statistics
@@ -74,19 +75,20 @@ class Floors:
             "draws_early": cell.draws[cell.early].astype(np.int32),
             "draws_late": cell.draws[cell.late].astype(np.int32),
         }
-        for channel in self._channels:
-            similarity = similarities[channel]
-            own[f"noise_sim_{channel}"], figures = cell.measure(similarity)
-            pairs |= {column(figure, channel): values for figure, values in figures.items()}
+        floors, by_channel = cell.measure(np.stack([similarities[channel] for channel in self._channels]))
+        for number, channel in enumerate(self._channels):
+            own[f"noise_sim_{channel}"] = floors[number]
+            figures = {figure: values[number] for figure, values in by_channel.items()}
+            pairs |= {column(figure, channel): values.copy() for figure, values in figures.items()}
             if gap := gap_statistics(gaps[cell.newest], figures["across_wave_sim"][cell.newest]):
                 self._gaps[channel].append({"intent_id": name[0], **gap})
             if widest is not None and not np.isnan(figures["delta"][widest]):
+                similarity = similarities[channel]
+                known = ~np.isnan(triangle.diagonal(similarity))
                 groups = (cell.rows(group[widest]) for group in (cell.early, cell.late))
-                before, after = (rows[~np.isnan(similarity[rows, rows])] for rows in groups)
-                rows = np.concatenate([before, after])
-                self._nulls[channel].add(
-                    similarity[np.ix_(rows, rows)], len(before), seeded(self._seed, *name)
-                )
+                before, after = (rows[known[rows]] for rows in groups)
+                both = similarity.take(triangle.square(np.concatenate([before, after])))
+                self._nulls[channel].add(both, len(before), seeded(self._seed, *name))
         self._names.append(name)
         for columns, values in ((self._own, own), (self._pairs, pairs)):
             for key, value in values.items():

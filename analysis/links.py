@@ -30,6 +30,7 @@ def registrable(host: str) -> str:
     return host if is_address else _suffixes().privatesuffix(host) or host
 
 
+@lru_cache(maxsize=100_000)
 def clean(link: str) -> tuple[str | None, str | None] | None:
     """A link's page and host. Either is None where a redirect hides it; all is None if it is no web link."""
     parts = _PARTS.fullmatch(link.strip())

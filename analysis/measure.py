@@ -1,7 +1,8 @@
 """From answers to numbers. Every statistic starts from what this gives, and never reads the texts."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -9,52 +10,71 @@ import polars as pl
 
 from ..queries.outcomes import Outcome
 from ..queries.settings import Settings
-from . import tokens
+from . import tokens, triangle
 from .arrays import Array
 from .links import cited
 from .meaning import Embedder
 from .mentions import cites_own, holds, named_brands
 from .sets import Sets, jaccard
 
-_DRAWS_AT_ONCE = 8000
+LEVELS, ABSENT = 240, 255
+"""Likeness is kept in a byte a pair. 240 keeps halves, thirds, quarters and fifths exact."""
 _OPENING, _SHORT = 32, 20  # characters
 
 
 @dataclass(frozen=True)
 class Measured:
-    """One cell's draws, in the order of the frame. NaN stands for no value."""
+    """One cell's draws, in the order of the frame. What holds for two draws is kept as a triangle."""
 
-    floors: dict[str, Array]  # channel -> draws x draws, the similarities of the floor method
-    likeness: dict[str, Array]  # view -> draws x draws, the similarities of verdicts
-    features: dict[str, Array]  # view -> draws x features
+    overlaps: dict[str, Array]  # channel -> how many names two draws share; -1 if either has no set
+    wording: dict[str, Array]  # view -> likeness, in levels
+    features: dict[str, Array]  # view -> draws x features; NaN for no value
+
+    @cached_property
+    def similarities(self) -> dict[str, Array]:
+        """Per channel of the floor method. NaN stands for no value."""
+        found = {name: jaccard(overlap) for name, overlap in self.overlaps.items()}
+        if "topics" in self.features:
+            vectors = self.features["topics"].astype(np.float64)
+            found["meaning"] = np.round(triangle.packed(vectors @ vectors.T), 6)
+        return found
+
+    @property
+    def likeness(self) -> dict[str, Array]:
+        """Per view of the verdicts, in levels."""
+        return {
+            name: self.wording[name] if name in self.wording else _levels(self.similarities[name])
+            for name in self.similarities | self.wording
+        }
+
+    def blank(self) -> "Measured":
+        """The same draws, with no value anywhere."""
+        parts = zip((self.overlaps, self.wording, self.features), (-1, ABSENT, np.nan), strict=True)
+        return Measured(*({name: np.full_like(x, none) for name, x in part.items()} for part, none in parts))
 
 
-def measure(draws: pl.DataFrame, settings: Settings, embed: Embedder | None = None) -> Iterator[Measured]:
-    """`draws` is one engine's, sorted by its column `cell`."""
-    first_of_cell = draws.select("cell").with_row_index().select(pl.min("index").over("cell")).to_series()
-    for rows in _runs(first_of_cell // _DRAWS_AT_ONCE):
-        yield from _measure(draws[rows], settings, embed)
+Measure = Callable[[pl.DataFrame], Iterable[Measured]]
+"""Takes some whole cells of one engine, as `arranged` gives them, and measures each."""
 
 
-def _runs(labels: pl.Series) -> list[slice]:
+def runs(labels: pl.Series) -> list[slice]:
     stops = labels.rle().struct.field("len").cum_sum().to_list()
     return [slice(*ends) for ends in pairwise([0, *stops])]
 
 
-def _measure(draws: pl.DataFrame, settings: Settings, embed: Embedder | None) -> Iterator[Measured]:
+def measure(draws: pl.DataFrame, settings: Settings, embed: Embedder | None = None) -> Iterator[Measured]:
     answered = draws["outcome"] == Outcome.ANSWERED
     texts, citations = draws.select(pl.when(answered).then(pl.col("answer", "citations"))).get_columns()
     marks, links = tokens.marks(texts), cited(citations)
-    sets = {
-        "text": marks.only(tokens.is_word(marks.names, settings.analysis.stop_list)),
-        "sources": Sets.of(links["sources"]),
-        "domains": Sets.of(links["domains"]),
-    }
+    is_word = tokens.is_word(marks.names, settings.analysis.stop_list)
+    signs = marks.only(~is_word)
+    sets = {"text": marks.only(is_word)} | {name: Sets.of(links[name]) for name in ("sources", "domains")}
     trimmed = texts.str.strip_chars().fill_null("")
     domains, lengths = sets["domains"], trimmed.str.len_chars().to_numpy()
+    last = trimmed.str.tail(1).str.extract_all(".")
     features = {
         "habits": np.sqrt(marks.hashed(256)),
-        "ends": Sets.of(trimmed.str.extract_all(".$")).hashed(64),
+        "ends": Sets.of(last).hashed(64),
         "length": np.log1p(lengths)[:, None],
         "citing": np.where(domains.known[:, None], np.sqrt(domains.hashed(64)), np.nan),
     }
@@ -62,28 +82,32 @@ def _measure(draws: pl.DataFrame, settings: Settings, embed: Embedder | None) ->
         sets["brands"] = Sets.of(named_brands(texts, settings.brands))
         features |= _brand_features(sets["brands"], links["hosts"], settings)
     for name, fact in settings.facts.items():
-        asked = draws.select(pl.when(pl.col("intent_id").is_in(fact.intents)).then("answer")).to_series()
-        features[f"fact:{name}"] = holds(asked, fact).cast(pl.Float32).to_numpy()[:, None]
+        asked = np.flatnonzero(draws["intent_id"].is_in(fact.intents))
+        features[f"fact:{name}"] = np.full((draws.height, 1), np.nan, np.float32)
+        features[f"fact:{name}"][asked, 0] = holds(texts.gather(asked), fact).cast(pl.Float32)
     if embed:
         features["topics"] = embed(texts)
     has_text = answered.to_numpy()
     features = {name: np.where(has_text[:, None], values, np.nan) for name, values in features.items()}
     features["presence"] = has_text[:, None].astype(np.float32)
-    opening = (
-        np.array(trimmed.str.head(_OPENING).to_list(), f"<U{_OPENING}").view(np.uint32).reshape(-1, _OPENING)
-    )
+    opening = np.array(trimmed.str.head(_OPENING).to_list(), f"<U{_OPENING}")
 
-    for rows in _runs(draws["cell"]):
-        floors = {name: jaccard(each.overlap(rows), each.known[rows]) for name, each in sets.items()}
-        if embed:
-            vectors = features["topics"][rows].astype(np.float64)
-            floors["meaning"] = np.round(vectors @ vectors.T, 6)
+    for rows in runs(draws["cell"]):
+        overlaps = {name: each.overlap(rows) for name, each in sets.items()}
+        start_alike = np.where(overlaps["text"] < 0, np.nan, _shared_opening(opening[rows]))
         # In a short answer the order is the answer, and a set of tokens cannot see it.
-        start_alike = _shared_opening(opening[rows], has_text[rows])
-        brevity = _SHORT / np.maximum(np.maximum.outer(lengths[rows], lengths[rows]), _SHORT)
-        wording = (jaccard(marks.overlap(rows), has_text[rows]) + brevity * start_alike) / (1 + brevity)
-        likeness = floors | {"text": wording, "opening": start_alike}
-        yield Measured(floors, likeness, {name: values[rows] for name, values in features.items()})
+        brevity = _SHORT / np.maximum(np.maximum(*triangle.of_both(lengths[rows])), _SHORT)
+        text = (jaccard(overlaps["text"] + signs.overlap(rows)) + brevity * start_alike) / (1 + brevity)
+        wording = {"text": _levels(text), "opening": _levels(start_alike)}
+        yield Measured(overlaps, wording, {name: values[rows] for name, values in features.items()})
+
+
+def _levels(similarity: Array) -> Array:
+    """Two empty sets are alike here, or an engine that stops citing would go unseen."""
+    levels = (np.fmax(np.fmin(similarity, 1), 0) * LEVELS + 1e-3).astype(np.uint8)
+    if (absent := np.isnan(triangle.diagonal(similarity))).any():
+        levels[np.logical_or(*triangle.of_both(absent))] = ABSENT
+    return levels
 
 
 def _brand_features(named: Sets, hosts: pl.Series, settings: Settings) -> dict[str, Array]:
@@ -96,16 +120,14 @@ def _brand_features(named: Sets, hosts: pl.Series, settings: Settings) -> dict[s
     return {"position": position, "mentions": np.sign(position), "own_domain": np.column_stack(own)}
 
 
-def _shared_opening(characters: Array, known: Array) -> Array:
+def _shared_opening(openings: Array) -> Array:
     """Grows with the logarithm of the prefix that two answers share; this tells "A, B" from "B, A"."""
-    order = np.lexsort(characters.T[::-1])
-    differs = characters[order[1:]] != characters[order[:-1]]
+    order = np.argsort(openings)
+    characters = openings[order].view(np.uint32).reshape(-1, _OPENING)
+    differs = characters[1:] != characters[:-1]
     neighbours = np.where(differs.any(axis=1), differs.argmax(axis=1), _OPENING)
     # In sorted order, two texts share the least that any neighbours between them share.
-    later = np.triu(np.ones((len(order),) * 2, bool), 1)
-    shared = np.minimum.accumulate(np.where(later, np.append(0, neighbours), _OPENING), axis=1)
-    rank = np.argsort(order)
+    between = np.where(np.tri(len(order), k=-1, dtype=bool), np.append(0, neighbours)[:, None], _OPENING)
+    shared = np.minimum.accumulate(between.astype(np.uint8), axis=0)
     scale = np.log1p(np.arange(_OPENING + 1)) / np.log1p(_OPENING)
-    likeness = scale[np.minimum(shared, shared.T)[np.ix_(rank, rank)]]
-    likeness[~known] = likeness[:, ~known] = np.nan
-    return likeness
+    return scale.take(np.minimum(shared, shared.T)[triangle.of_both(np.argsort(order))])

@@ -15,15 +15,22 @@ _EVERYDAY = (
     r"(?:Zoom (?:[Ii]n|[Oo]ut)|Slack off|Excel (?:at|in)|Make (?:sure|a|an|the|it|your))\b"
     r"|\b(?:[Nn]ext|[Ll]ast|[Ee]very|[Ee]ach|[Tt]his|Cyber) Monday(?:[^.\w]|\.\s|\.?$)"
     r"|\bMonday(?: (?:morning|afternoon|evening|night)|(?: to | through | ?[-–] ?)\w+day)"
-)
+).replace(r"\b", r"(?-u:\b)")  # a Unicode word boundary makes the search twenty times slower
 _BARE_URL = r"(?-u:\b)[a-zA-Z0-9.-]+\.[a-z]{2,}/[a-z0-9?#][!-~&&[^<>\x22)\]]]*"
 _UNBOUNDED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af]")
+_SWAPS = {"*": "", "`": "", "_": " ", "’": "'", "‐": "-", "‑": "-", "™": " ", "℠": " "}
+_COMPOSING = r"[\p{M}\u1100-\u11ff&&[^\ufe0f\u20e3]]"  # joins the character before it, other than in an emoji
 
 
 def _plain(texts: pl.Series) -> pl.Series:
     """Without accents, emphasis marks or doubled spaces."""
-    texts = texts.str.normalize("NFKD").str.replace_all(r"[\u0300-\u036f*`]+", "").str.normalize("NFC")
-    return texts.str.replace_many(["’", "_", "‐"], ["'", " ", "-"]).str.replace_all(r"[ \t]{2,}", " ")
+    # Each distinct character is normalised once, which is far quicker than normalising the texts.
+    odd = texts.str.extract_all(r"[^\x00-\x7f]").explode().drop_nulls().unique()
+    bare = odd.str.normalize("NFKD").str.replace_all(r"[\u0300-\u036f]", "").str.normalize("NFC")
+    bare = bare.str.replace_many(_SWAPS)
+    swaps = dict(zip(odd.filter(odd != bare), bare.filter(odd != bare), strict=True)) | _SWAPS
+    texts = texts.str.replace_many(swaps).str.replace_all(r"[ \t]{2,}", " ")
+    return texts.str.normalize("NFC") if bare.str.contains(_COMPOSING).any() else texts
 
 
 def _pattern(phrase: str) -> str:

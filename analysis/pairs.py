@@ -1,10 +1,11 @@
-"""The floor method for one cell: its waves' floors, and each pair of its waves, from a similarity matrix."""
+"""The floor method for one cell: its waves' floors, and each pair of its waves."""
 
 import numpy as np
 
+from . import triangle
 from .arrays import TOLERANCE, Array, median
 
-_AT_ONCE = 4_000_000
+_AT_ONCE = 1_000_000
 
 
 class CellWaves:
@@ -33,23 +34,26 @@ class CellWaves:
     def rows(self, group: int) -> Array:
         return self.members[group, : self.draws[group]]
 
-    def measure(self, similarity: Array) -> tuple[Array, dict[str, Array]]:
-        """Each group's own floor, and the figures of each pair of groups."""
-        padded = np.full((len(similarity) + 1,) * 2, np.nan)  # so that member -1 has no value
-        padded[:-1, :-1] = similarity
-        one, other = np.triu_indices(self.members.shape[1], 1)
-        within = padded[self.members[:, one], self.members[:, other]]
+    def measure(self, similarities: Array) -> tuple[Array, dict[str, Array]]:
+        """Per channel's triangle: each group's own floor, and the figures of each pair of groups."""
+        padded = np.pad(similarities, ((0, 0), (0, 1)), constant_values=np.nan)
+
+        def between(one: Array, other: Array) -> Array:
+            return padded.take(np.where((one < 0) | (other < 0), -1, triangle.place(one, other)), axis=1)
+
+        members, width = self.members, self.members.shape[1]
+        within = between(*(members[:, side] for side in np.triu_indices(width, 1)))
         parts = []
-        for pairs in np.array_split(
-            np.arange(len(self.early)), 1 + len(self.early) * within.shape[1] // _AT_ONCE
-        ):
+        for pairs in np.array_split(np.arange(len(self.early)), 1 + len(self.early) * width**2 // _AT_ONCE):
             early, late = self.early[pairs], self.late[pairs]
-            across = padded[self.members[early][:, :, None], self.members[late][:, None, :]]
-            across = across.reshape(len(pairs), self.members.shape[1] ** 2)
-            parts.append((median(np.hstack([within[early], within[late]])), median(across), _count(across)))
-        floor, across, across_pairs = map(np.concatenate, zip(*parts, strict=True))
-        within_pairs, known = _count(within), _count(padded[self.members, self.members])
-        within_pairs, known = (counts[self.early] + counts[self.late] for counts in (within_pairs, known))
+            across = between(members[early].repeat(width, axis=1), np.tile(members[late], width))
+            floor = median(np.concatenate([within[:, early], within[:, late]], axis=2))
+            parts.append((floor, median(across), _count(across)))
+        floor, across, across_pairs = map(np.hstack, zip(*parts, strict=True))
+        within_pairs, known = (
+            counts[:, self.early] + counts[:, self.late]
+            for counts in (_count(within), _count(between(members, members)))
+        )
         delta = across - floor
         return median(within), {
             "within_pairs": within_pairs,
@@ -62,7 +66,7 @@ class CellWaves:
 
 
 def _count(values: Array) -> Array:
-    return np.count_nonzero(values == values, axis=1).astype(np.int32)
+    return np.count_nonzero(values == values, axis=-1).astype(np.int32)
 
 
 def gap_statistics(gaps: Array, across: Array) -> dict[str, float] | None:

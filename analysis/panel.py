@@ -3,8 +3,7 @@
 A slot is a place for one draw of each cell in one sitting; sittings nearly always have one slot.
 """
 
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from copy import copy
 from typing import Self
 
@@ -14,12 +13,12 @@ import polars as pl
 from ..queries.errors import BadInput
 from ..queries.outcomes import OBSERVED
 from ..queries.settings import Settings
+from . import triangle
 from .arrays import Array, ratio
-from .measure import Measured
+from .measure import ABSENT, LEVELS, Measured, runs
 from .mentions import named_brands
 
 PAIR_LIMIT = 1_000_000_000
-_LEVELS, _ABSENT = 240, 255  # 240 keeps halves, thirds, quarters and fifths exact
 _IN_BYTES = {"habits": 16, "ends": 1, "citing": 32}
 
 
@@ -65,36 +64,26 @@ class Panel:
         self._likeness: dict[str, Array] = {}
         self._features: dict[str, tuple[Array, Array]] = {}
 
-    def filling(
-        self, draws: pl.DataFrame, measurements: Iterable[Measured]
-    ) -> Iterator[tuple[pl.DataFrame, Measured]]:
-        """Takes in each cell's measurements, and hands them on with the cell's draws."""
-        shape, start = self.version.shape, 0
-        for cell, measured in enumerate(measurements):
-            rows = draws.slice(start, len(measured.features["presence"]))
-            start += rows.height
-            slots = rows["slot"].to_numpy()
-            for name, values in measured.likeness.items():
-                # Two empty sets are alike here, or an engine that stops citing would go unseen.
-                known = ~np.isnan(values.diagonal())
-                levels = (np.fmax(np.fmin(values, 1), 0) * _LEVELS + 1e-3).astype(np.uint8)
-                levels[~known] = levels[:, ~known] = _ABSENT
-                if name not in self._likeness:
-                    self._likeness[name] = np.full((*shape, shape[1]), _ABSENT, np.uint8)
-                self._likeness[name][cell][np.ix_(slots, slots)] = levels
-            for name, values in measured.features.items():
-                if name not in self._features:
-                    kind = np.uint8 if name in _IN_BYTES else np.float32
-                    self._features[name] = np.zeros((*shape, values.shape[1]), kind), np.zeros(shape, bool)
-                stored, known = self._features[name]
-                known[cell, slots] = ~np.isnan(values).all(axis=1)
-                if name in _IN_BYTES:
-                    values = np.fmin(np.fmax(values, 0) * _IN_BYTES[name], 255)
-                stored[cell, slots] = values
-            yield rows, measured
+    def add(self, cell: int, slots: Array, measured: Measured) -> None:
+        shape, places = self.version.shape, triangle.place(*triangle.of_both(slots))
+        for name, levels in measured.likeness.items():
+            if name not in self._likeness:
+                self._likeness[name] = np.full((shape[0], triangle.entries(shape[1])), ABSENT, np.uint8)
+            self._likeness[name][cell][places] = levels
+        for name, values in measured.features.items():
+            if name not in self._features:
+                kind = np.uint8 if name in _IN_BYTES else np.float32
+                self._features[name] = np.zeros((*shape, values.shape[1]), kind), np.zeros(shape, bool)
+            stored, known = self._features[name]
+            known[cell, slots] = ~np.isnan(values).all(axis=1)
+            if name in _IN_BYTES:
+                values = np.fmin(np.fmax(values, 0) * _IN_BYTES[name], 255)
+            stored[cell, slots] = values
 
     def filled(self, draws: pl.DataFrame, measurements: Iterable[Measured]) -> Self:
-        deque(self.filling(draws, measurements), maxlen=0)
+        slots = draws["slot"].to_numpy()
+        for cell, (rows, measured) in enumerate(zip(runs(draws["cell"]), measurements, strict=True)):
+            self.add(cell, slots[rows], measured)
         return self
 
     def resampled(self, cells: Array, intent: Array, picks: Array, wave: Array) -> Self:
@@ -102,12 +91,20 @@ class Panel:
         new, rows, failed = copy(self), cells[:, None], picks < 0
         new.cells, new.intent, new.wave, new.sitting = self.cells[cells], intent, wave, np.arange(len(wave))
         new.version, new.branded = np.where(failed, -1, self.version[rows, picks]), self.branded[rows, picks]
-        pairs = (rows * len(self.wave) + picks)[:, :, None] * len(self.wave) + picks[:, None, :]
-        new._likeness = {view: levels.take(pairs, mode="wrap") for view, levels in self._likeness.items()}
+        pairs = triangle.place(*triangle.of_both(picks % len(self.wave)))
+        new._likeness = {view: levels[rows, pairs] for view, levels in self._likeness.items()}
         new._features = {
             view: (values[rows, picks], known[rows, picks] & ~failed)
             for view, (values, known) in self._features.items()
         }
+        return new
+
+    def of_cells(self, chosen: Array) -> Self:
+        """The features of these cells alone."""
+        new = copy(self)
+        new.cells, new.intent = self.cells.filter(chosen), self.intent[chosen]
+        new.version, new.branded, new._likeness = self.version[chosen], self.branded[chosen], {}
+        new._features = {view: (x[chosen], known[chosen]) for view, (x, known) in self._features.items()}
         return new
 
     def hide_repeats(self, *, twins: bool) -> None:
@@ -119,14 +116,12 @@ class Panel:
         partners = [slots, np.roll(slots, len(slots) // 2)] if twins else [slots]
         for levels in self._likeness.values():
             for partner in partners:
-                peers = (
-                    (self.wave[partner][:, None] == self.wave)
-                    & (slots != partner[:, None])
-                    & (levels != _ABSENT)
-                )
-                usual = ratio((levels * peers).sum(axis=2), peers.sum(axis=2), _LEVELS)
+                matrix, repeats = levels[:, triangle.square(slots)], triangle.place(slots, partner)
+                peers = (self.wave[partner][:, None] == self.wave) & (slots != partner[:, None])
+                peers = peers & (matrix != ABSENT)
+                usual = ratio((matrix * peers).sum(axis=2), peers.sum(axis=2), LEVELS)
                 usual = np.round((usual + usual[:, partner]) / 2)
-                levels[:, slots, partner] = np.where(levels[:, slots, partner] == _ABSENT, _ABSENT, usual)
+                levels[:, repeats] = np.where(levels[:, repeats] == ABSENT, ABSENT, usual)
 
     def topics(self) -> dict[str, Array]:
         """Which cells each topic has."""
@@ -142,11 +137,9 @@ class Panel:
 
     def likeness(self, view: str, slots: Array, use: Array) -> tuple[Array, Array]:
         """Cells x slots x slots, and which draws are there. Absent pairs and the diagonal are 0."""
-        levels = self._likeness[view]
-        pairs = (slots[:, None] * levels.shape[1] + slots).ravel()
-        levels = levels.reshape(len(levels), -1).take(pairs, axis=1).reshape(-1, len(slots), len(slots))
-        there = use & (levels.diagonal(axis1=1, axis2=2) != _ABSENT)
-        return levels * pairs_of(there) * np.float32(1 / _LEVELS), there
+        levels = self._likeness[view].take(triangle.square(slots), axis=1)
+        there = use & (levels.diagonal(axis1=1, axis2=2) != ABSENT)
+        return levels * pairs_of(there) * np.float32(1 / LEVELS), there
 
     def features(self, view: str, slots: Array, use: Array | bool = True) -> tuple[Array, Array]:
         """Cells x slots x features, and which draws are there. Absent draws are 0."""

@@ -1,7 +1,7 @@
 """From battery draws to one row per item, and from those rows to features for the engine's verdict."""
 
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -15,7 +15,7 @@ from ..queries.items import LETTERS, Item
 from ..queries.outcomes import Outcome
 from ..queries.prompts import Form, block, leaked_lines, missing_lines, squeezed
 from .arrays import Array
-from .measure import Measured
+from .measure import Measure, Measured
 from .scoring import read_reply
 
 ASKED = [*IDENTITY, "sitting", "question", "setup", "answer", "sent", "system_sent"]
@@ -33,7 +33,6 @@ RESPONSES = pl.Schema(
     | {"version": pl.String, "reply_number": pl.Int64}
 )
 _BUCKETS = 64
-Measure = Callable[[pl.DataFrame], Iterable[Measured]]
 
 
 @dataclass(frozen=True)
@@ -118,11 +117,9 @@ def with_scores(draws: pl.DataFrame, measure: Measure, forms: dict[str, Form]) -
     features, start = _features(draws, forms), 0
     for measured in measure(draws):
         presence = measured.features["presence"]
-        views = measured.floors, measured.likeness, measured.features
-        if battery[start]:
-            views = [{name: np.full_like(values, np.nan) for name, values in each.items()} for each in views]
+        kept = measured.blank() if battery[start] else measured
         own = {name: values[start : start + len(presence)] for name, values in features.items()}
-        yield Measured(views[0], views[1], views[2] | own | {"presence": presence})
+        yield replace(kept, features=kept.features | own | {"presence": presence})
         start += len(presence)
 
 

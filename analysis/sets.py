@@ -8,7 +8,8 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from .arrays import Array, ratio
+from . import triangle
+from .arrays import Array
 
 
 @dataclass(frozen=True)
@@ -51,18 +52,21 @@ class Sets:
         return np.repeat(np.arange(len(self.known), dtype=np.int32), np.diff(self.offsets))
 
     def overlap(self, rows: slice) -> Array:
-        """How many names each two of these sets share. The diagonal holds their sizes."""
-        start, stop = rows.start, rows.stop
-        span = slice(self.offsets[start], self.offsets[stop])
-        ids = self.ids[span]
-        used = np.zeros(len(self.names), bool)
-        used[ids] = True
-        present = np.flatnonzero(used)
-        column = np.empty(len(used), np.int32)
-        column[present] = np.arange(len(present))
-        has = np.zeros((stop - start, len(present)), np.float32)  # exact for counts below 2**24
-        has.ravel()[(self.owners[span] - start) * np.int64(len(present)) + column.take(ids)] = 1
-        return has @ has.T
+        """A triangle of how many names each two of these sets share, or -1 if either is not known."""
+        span, size = slice(self.offsets[rows.start], self.offsets[rows.stop]), rows.stop - rows.start
+        ids, owners = self.ids[span], self.owners[span] - rows.start
+        # Most names stand only once. They share a spare column, and count towards their set's size alone.
+        repeated = np.flatnonzero(np.bincount(ids) > 1)
+        column = np.full(len(self.names), len(repeated), np.int32)
+        column[repeated] = np.arange(len(repeated))
+        columns = column.take(ids)
+        has = np.zeros((size, len(repeated) + 1), np.float32)  # exact for counts below 2**24
+        has.ravel()[owners * np.int64(has.shape[1]) + columns] = 1
+        shared = (has[:, :-1] @ has[:, :-1].T).astype(np.int32)
+        shared.ravel()[:: size + 1] += np.bincount(owners[columns == len(repeated)], minlength=size)
+        unknown = ~self.known[rows]
+        shared[unknown] = shared[:, unknown] = -1
+        return triangle.packed(shared)
 
     def hashed(self, width: int) -> Array:
         """One row per set, counting its names in `width` buckets that are the same on every machine."""
@@ -73,11 +77,11 @@ class Sets:
         return counts.reshape(-1, width).astype(np.float32)
 
 
-def jaccard(overlap: Array, known: Array) -> Array:
+def jaccard(overlap: Array) -> Array:
     """NaN for two empty sets. A set that is not known has NaN throughout, on the diagonal too."""
-    shared = overlap.astype(np.float64)
-    sizes = shared.diagonal()
-    similarity = ratio(shared, sizes[:, None] + sizes - shared)
-    np.fill_diagonal(similarity, 1)
-    similarity[~known] = similarity[:, ~known] = np.nan
+    sizes = triangle.diagonal(overlap)
+    with np.errstate(all="ignore"):
+        similarity = overlap / (np.add(*triangle.of_both(sizes)) - overlap)
+    similarity[triangle.place(*[np.flatnonzero(sizes == 0)] * 2)] = 1
+    similarity[overlap < 0] = np.nan
     return similarity

@@ -30,4 +30,6 @@ def distinct_splits(early: int, late: int) -> int:
 
 def quadratic(splits: Array, matrices: Array) -> Array:
     """Per matrix and split, the sum of the entries whose row and column are both late."""
-    return np.einsum("...si,si->...s", splits @ matrices, splits)
+    across = np.ascontiguousarray(splits.T, matrices.dtype)
+    sums = (matrices.reshape(-1, len(across)) @ across).reshape(*matrices.shape[:-1], len(splits))
+    return np.einsum("...is,is->...s", sums, across)

@@ -75,7 +75,6 @@ class _Track:
 class Judged:
     row: dict[str, Any]
     order: int
-    before: list[int]
     contrast: Contrast
 
 
@@ -83,9 +82,10 @@ def judge(panels: Sequence[Panel], waves: pl.DataFrame, settings: Settings) -> I
     """`waves` has a row per wave and engine, in order, with its state and coverage."""
     tracks = {panel.engine: _Track(panel) for panel in panels}
     names = dict(waves.select("order", "wave").rows())
-    for (order,), wave in waves.group_by("order", maintain_order=True):
+    models = {(row["engine"], row["order"]): row.get("models") for row in waves.iter_rows(named=True)}
+    for (order,), engines in waves.group_by("order", maintain_order=True):
         due = []
-        for facts in wave.iter_rows(named=True):
+        for facts in engines.iter_rows(named=True):
             track = tracks[facts["engine"]]
             if track.baseline:
                 due.append((track, facts, *_test(track, order, names, settings)))
@@ -95,11 +95,13 @@ def judge(panels: Sequence[Panel], waves: pl.DataFrame, settings: Settings) -> I
             adjust([row for _, _, row, _, _ in due], prefix)
         for track, facts, row, contrast, step in due:
             row |= {key: facts[key] for key in ("engine", "wave", "coverage", "answer_rate", "span_hours")}
+            for side, wave in (("before", track.baseline[-1]), ("after", order)):
+                row[f"model_{side}"] = models[facts["engine"], wave]
             row["provisional"] = int(facts["state"] == "unfinished")
             row["verdict"], row["reason"] = _verdict(
                 row, track, contrast, step, len(due), settings.analysis.alpha
             )
-            yield Judged(row, order, track.baseline[-BASELINE_WAVES:], contrast)
+            yield Judged(row, order, contrast)
             _advance(track, order, row, step)
 
 

@@ -8,7 +8,7 @@ from driftfloor.analysis.arrays import Array
 from driftfloor.analysis.contrast import Contrast
 from driftfloor.analysis.discoveries import call_cells
 from driftfloor.analysis.panel import Panel
-from driftfloor.analysis.rates import brand_rates
+from driftfloor.analysis.rate_tables import brand_rates
 from driftfloor.queries.settings import Settings
 
 from .pools import RINNA, RINNA_LATER, VENDORS, answers, edited, pool, show, simulated
@@ -71,22 +71,16 @@ def cells_found(source: Panel, condition: str, trials: int, settings: Settings) 
 def coverage(source: Panel, condition: str, trials: int, settings: Settings) -> float:
     """Intents are drawn from the pool, whose own rate is the truth."""
     early, late, trouble = CONDITIONS[condition]
-    rng, everything, hits = np.random.default_rng(3), np.ones(source.cells.height, bool), []
-    plain, other = (
-        np.array([row["mention_rate"] for row in brand_rates(source, n, everything, settings)])
-        for n in (0, 1)
-    )
+    rng, hits = np.random.default_rng(3), []
+    plain, other = brand_rates(source, settings)["mention_rate"].to_numpy().reshape(2, -1)
     truth = (plain + other) / 2 if trouble == "state" else plain
     for _ in range(trials):
         origin = origins(20, early, late, trouble, rng)[:, early:]
         panel = simulated(
-            source, rng.integers(len(everything), size=20), origin, np.zeros(late, int), rng, twins=True
+            source, rng.integers(source.cells.height, size=20), origin, np.zeros(late, int), rng, twins=True
         )
-        rows = brand_rates(panel, 0, np.ones(20, bool), settings)
-        hits += [
-            row["mention_rate_low"] <= rate <= row["mention_rate_high"]
-            for row, rate in zip(rows, truth, strict=True)
-        ]
+        low, high = brand_rates(panel, settings).select("^mention_rate_.*$").to_numpy().T
+        hits += list((low <= truth) & (truth <= high))
     return float(np.mean(hits))
 
 

@@ -12,6 +12,7 @@ from driftfloor.analysis.null import moves
 from driftfloor.analysis.panel import Panel, arranged
 from driftfloor.analysis.power import planted, power
 from driftfloor.analysis.splits import all_splits, quadratic
+from driftfloor.analysis.triangle import square
 from driftfloor.queries.settings import Settings
 from skbio import DistanceMatrix
 from skbio.stats.distance import permanova
@@ -61,9 +62,8 @@ class Trials:
                 np.array(cell["answer"].str.head(200).to_list(), "<U200").view(np.uint32).reshape(-1, 200)
             )
             hamming = (letters[:, None] == letters).mean(axis=2)
-            self.cells.append(
-                (cell["slot"].to_numpy(), int((cell["order"] == 0).sum()), measured.floors["text"], hamming)
-            )
+            words = measured.similarities["text"][square(np.arange(cell.height))]
+            self.cells.append((cell["slot"].to_numpy(), int((cell["order"] == 0).sum()), words, hamming))
 
     def _rows(self, cell: int, rng: np.random.Generator) -> Array:
         slots, old, _, _ = self.cells[cell]

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import polars as pl
 
-from ..analysis.result import Source, analyze
+from ..analysis.result import analyze
+from ..analysis.source import Source
 from ..queries.errors import BadInput
 from ..queries.files import write_text
 from ..queries.settings import Settings
@@ -34,7 +35,8 @@ def write_bundle(
     with _filling(out) as folder:
         write_inputs(folder / INPUTS, source, settings, texts=texts)
         # From the published inputs, so that no table can quote or rest on anything that was held back.
-        result = analyze(*read_inputs(folder / INPUTS))
+        with read_inputs(folder / INPUTS) as published:
+            result = analyze(*published)
         write_tables(folder / RESULTS, result.tables, result.summary)
         write_tables(folder, {HASHES: hashes})
         for place, original in copies.items():

@@ -8,7 +8,8 @@ from typing import Any
 import polars as pl
 import regex
 
-from ..analysis.result import Result, Source
+from ..analysis.result import Result
+from ..analysis.source import Source
 from ..queries.draws import CELL
 from ..queries.outcomes import OBSERVED
 
@@ -41,9 +42,11 @@ def side_by_sides(result: Result, source: Source) -> list[dict[str, Any]]:
     for (engine, wave), some in cells.group_by("engine", "wave"):
         baseline = result.verdicts.filter(engine=engine, wave=wave)["baseline_waves"].item()
         waves = [name for name in result.summary["waves"] if f"; {name}; " in f"; {baseline}; "]
-        draws = source.ordered(engine, source.waves.filter(pl.col("wave").is_in([*waves, wave])))
+        draws = source.of(engine, source.waves.filter(pl.col("wave").is_in([*waves, wave])))
         draws = draws.filter(pl.col("outcome").is_in(list(OBSERVED))).join(some, CELL, "semi")
-        draws = draws.sort("order", "outcome", "replicate", descending=[True, False, False])
+        draws = source.with_texts(draws).sort(
+            "order", "outcome", "replicate", descending=[True, False, False]
+        )
         by_cell = draws.partition_by(CELL, as_dict=True)
         for row in some.iter_rows(named=True):
             own = by_cell.get(tuple(row[name] for name in CELL), draws.clear()).to_dicts()

@@ -2,23 +2,22 @@
 
 import json
 import zipfile
-from collections.abc import Iterable, Iterator
-from dataclasses import fields
-from itertools import groupby
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, unquote
 
-import numpy as np
 import polars as pl
 
-from ..analysis.measure import Measured
+from ..analysis.measure import Measured, runs
 from ..analysis.panel import arranged
-from ..analysis.result import TEXTS, Source
+from ..analysis.source import COLUMNS, TEXTS, Source, cell_by_cell
+from ..queries.draws import IDENTITY
 from ..queries.files import write_text
 from ..queries.preregistration import without_folders
 from ..queries.settings import Settings
 from .battery_inputs import read_scores, write_scores
+from .matrices import Matrices, write_matrices
 
 # Named one by one, so that a setting added later stays private until someone decides otherwise.
 _PUBLIC = {"study", "analysis", "brands", "facts", "events"}
@@ -49,74 +48,47 @@ def write_inputs(folder: Path, source: Source, settings: Settings, *, texts: boo
     )
     source.waves.write_parquet(folder / "waves.parquet")
     source.set_aside.write_parquet(folder / "set_aside.parquet")
-    for engine, number in _numbers(source.waves).items():
-        draws = source.ordered(engine, source.waves)
-        _write_matrices(folder / f"matrices-{number}.npz", source.measure(arranged(draws)))
-        draws = draws.drop(set(source.waves.columns) - {"wave", "engine"}, strict=False)
-        if not texts:
-            draws = draws.with_columns(citations_unread=pl.col("citations").is_null()).drop(TEXTS)
-        draws.write_parquet(folder / f"draws-{number}.parquet")
+    source.draws.select(*COLUMNS, "citations_unread").write_parquet(folder / "draws.parquet")
+    # Files go by number, since an engine's name need not be a legal file name.
+    for number, engine in enumerate(source.engines, 1):
+        draws = source.with_texts(arranged(source.of(engine)))
+        write_matrices(folder / f"matrices-{number}.npz", cell_by_cell([draws], source.measure))
+        if texts:
+            draws.select(IDENTITY + TEXTS).write_parquet(folder / f"texts-{number}.parquet")
 
 
-def read_inputs(folder: Path) -> tuple[Source, Settings]:
-    def table(name: str) -> pl.DataFrame:
-        return pl.read_parquet(folder / f"{name}.parquet", glob=False)
+def has_texts(folder: Path) -> bool:
+    return (folder / "texts-1.parquet").exists()
 
-    waves = table("waves")
-    numbers = _numbers(waves)
 
-    def draws(engine: str, names: list[str]) -> pl.DataFrame:
-        return table(f"draws-{numbers[engine]}").filter(pl.col("wave").is_in(names))
+@contextmanager
+def read_inputs(folder: Path) -> Iterator[tuple[Source, Settings]]:
+    def table(name: str) -> pl.LazyFrame:
+        return pl.scan_parquet(folder / f"{name}.parquet", glob=False)
+
+    def with_texts(draws: pl.DataFrame) -> pl.DataFrame:
+        if not has_texts(folder):
+            return draws
+        texts = pl.concat(table(f"texts-{numbers[engine]}") for engine in draws["engine"].unique())
+        return draws.lazy().join(texts, IDENTITY, "left", maintain_order="left").collect()
 
     def stored(draws: pl.DataFrame) -> Iterator[Measured]:
-        if draws.is_empty():
-            return
-        path = folder / f"matrices-{numbers[draws['engine'][0]]}.npz"
-        sizes = draws["cell"].rle().struct.field("len")
-        for size, measured in zip(sizes, _read_matrices(path), strict=True):
-            if any(len(values) != size for values in arrays(measured).values()):
-                raise ValueError(f"{path.name} does not fit its draws")
-            yield measured
+        cells = matrices[draws["engine"][0]]
+        for rows in runs(draws["cell"]):
+            yield cells.read(draws["cell"][rows.start], rows.stop - rows.start)
 
+    waves, draws, set_aside = (table(name).collect() for name in ("waves", "draws", "set_aside"))
+    numbers = {engine: number for number, engine in enumerate(waves["engine"].unique().sort(), 1)}
     registration = json.loads((folder / "registration.json").read_bytes())
     settings = Settings.model_validate_json((folder / "settings.json").read_bytes())
     scores = read_scores(folder / "batteries")
-    return Source(waves, table("set_aside"), draws, stored, scores=scores, **registration), settings
+    with ExitStack() as stack:
+        matrices = {
+            engine: Matrices(stack.enter_context(zipfile.ZipFile(folder / f"matrices-{number}.npz")))
+            for engine, number in numbers.items()
+        }
+        yield Source(waves, draws, set_aside, with_texts, stored, scores=scores, **registration), settings
 
 
 def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
-
-
-def arrays(measured: Measured) -> dict[str, np.ndarray]:
-    """A cell's arrays by their names in the file."""
-    return {
-        f"{part}/{quote(name, safe='')}": values
-        for part, named in vars(measured).items()
-        for name, values in named.items()
-    }
-
-
-def _numbers(waves: pl.DataFrame) -> dict[str, int]:
-    """Files go by number, since an engine's name need not be a legal file name."""
-    return {engine: number for number, engine in enumerate(waves["engine"].unique().sort(), 1)}
-
-
-def _write_matrices(path: Path, measurements: Iterable[Measured]) -> None:
-    """Cell by cell, as numpy.savez would need all of them in memory."""
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for cell, measured in enumerate(measurements):
-            for name, values in arrays(measured).items():
-                with archive.open(f"{cell}/{name}.npy", "w") as file:
-                    np.lib.format.write_array(file, values, allow_pickle=False)
-
-
-def _read_matrices(path: Path) -> Iterator[Measured]:
-    with zipfile.ZipFile(path) as archive:
-        for _, entries in groupby(archive.namelist(), lambda entry: entry.partition("/")[0]):
-            parts = {field.name: {} for field in fields(Measured)}
-            for entry in entries:
-                _, part, name = entry.removesuffix(".npy").split("/")
-                with archive.open(entry) as file:
-                    parts[part][unquote(name)] = np.lib.format.read_array(file, allow_pickle=False)
-            yield Measured(**parts)

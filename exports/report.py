@@ -10,7 +10,8 @@ import polars as pl
 from jinja2 import Environment
 from matplotlib.figure import Figure
 
-from ..analysis.result import Result, Source
+from ..analysis.result import Result
+from ..analysis.source import Source
 from ..queries.files import replacing, write_text
 from ..queries.settings import Settings
 from . import batteries, examples, figures, views

@@ -14,16 +14,19 @@ import numpy as np
 import polars as pl
 
 from ..analysis.measure import Measured, measure
-from ..analysis.replies import with_scores
+from ..analysis.replies import is_battery, with_scores
 from ..analysis.result import Result, analyze
+from ..analysis.source import Source
 from ..analysis.summary import METHOD_VERSION
 from ..queries.errors import BadInput
 from ..queries.files import fingerprint
 from ..queries.preregistration import FILE as PREREGISTRATION
 from ..queries.preregistration import document
+from ..queries.settings import Settings
 from .battery_inputs import forms_of, unfounded
 from .bundle import FORMAT, INPUTS, MANIFEST, RESULTS, checksums
-from .inputs import arrays, read_inputs
+from .inputs import has_texts, read_inputs
+from .matrices import arrays
 from .tables import write_tables
 
 TOLERANCE = 1e-6
@@ -39,7 +42,7 @@ _KEYS = [
     "wave_late",
     "replicate",
 ]
-_FROM_EMBEDDINGS = {"floors/meaning", "likeness/meaning", "features/topics"}
+_FROM_EMBEDDINGS = {"features/topics"}
 
 
 class Finding(NamedTuple):
@@ -113,38 +116,39 @@ def _spelt(versions: dict[str, Any]) -> str:
 
 
 def _replay(inputs: Path) -> tuple[Result, list[Finding]]:
-    source, settings = read_inputs(inputs)
-    differences: list[Finding] = []
-    had_texts: list[bool] = []
+    with read_inputs(inputs) as (source, settings):
+        if has_texts(inputs):
+            result, findings = _from_texts(source, settings)
+        else:
+            lacking = (
+                "without answer texts, the matrices are taken as stored: that they follow from the answers, "
+                "and which brands, facts and sources those hold, could not be checked"
+            )
+            result, findings = analyze(source, settings), [Finding(NOT_CHECKED, INPUTS, lacking)]
+    stated = "imported scores, targets and the audit of what was sent are taken as stored"
+    return result, findings + ([Finding(NOT_CHECKED, INPUTS, stated)] if source.scores else [])
+
+
+def _from_texts(source: Source, settings: Settings) -> tuple[Result, list[Finding]]:
+    differences: list[str] = []
+    for engine in source.engines if source.scores else ():
+        if (asked := source.of(engine).filter(is_battery())).height:
+            differences += unfounded(source.with_texts(asked), source.scores)
 
     def checked(draws: pl.DataFrame) -> Iterator[Measured]:
-        had_texts.append("answer" in draws)
-        if not had_texts[-1]:
-            yield from source.measure(draws)
-            return
         cells = draws.unique("cell", maintain_order=True).select("intent_id", "phrasing_id", "engine").rows()
-        differences.extend(Finding(DIFFERS, INPUTS, what) for what in unfounded(draws, source.scores))
         again = with_scores(draws, partial(measure, settings=settings), forms_of(source.scores))
         for cell, stored, fresh in zip(cells, source.measure(draws), again, strict=True):
-            differences.extend(
-                Finding(DIFFERS, INPUTS, f"{name} of {', '.join(cell)} does not follow from the texts")
-                for name in _unequal(stored, fresh)
-            )
+            for name in _unequal(stored, fresh):
+                differences.append(f"{name} of {', '.join(cell)} does not follow from the texts")
             yield stored
 
     result = analyze(replace(source, measure=checked), settings)
-    stated = "imported scores, targets and the audit of what was sent are taken as stored"
-    unchecked = [Finding(NOT_CHECKED, INPUTS, stated)] if source.scores else []
-    if not all(had_texts):
-        lacking = (
-            "without answer texts, the matrices are taken as stored: that they follow from the answers, "
-            "and which brands, facts and sources those hold, could not be checked"
-        )
-        return result, [*differences, Finding(NOT_CHECKED, INPUTS, lacking), *unchecked]
-    findings = or_ok(differences, INPUTS, "the matrices follow from the answer texts")
+    wrong = (Finding(DIFFERS, INPUTS, what) for what in sorted(differences))
+    findings = or_ok(wrong, INPUTS, "the matrices follow from the answer texts")
     if "meaning" in settings.analysis.channels:
         findings.append(Finding(NOT_CHECKED, INPUTS, "the meaning channel's embeddings are taken as stored"))
-    return result, findings + unchecked
+    return result, findings
 
 
 def _unequal(stored: Measured, fresh: Measured) -> Iterator[str]:

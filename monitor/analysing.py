@@ -7,7 +7,8 @@ import polars as pl
 from ..analysis.meaning import Meaning
 from ..analysis.measure import measure
 from ..analysis.replies import with_scores
-from ..analysis.result import COLUMNS, TEXTS, Result, Source, analyze
+from ..analysis.result import Result, analyze
+from ..analysis.source import COLUMNS, Source
 from ..exports.tables import write_tables
 from ..queries.draws import IDENTITY, in_wave_order
 from ..queries.errors import BadInput
@@ -31,26 +32,25 @@ class Analysing(StudyFolder):
         archive, forms = self.archive, self.forms
         with archive.read() as reader:
             waves = in_wave_order(stored.waves(reader))
-            set_aside = stored.draws(reader, [*IDENTITY, "excluded"], "excluded IS NOT NULL")
+            draws = stored.listed(reader, [*COLUMNS, "excluded"])
             frozen, scores = registration(reader), gather_scores(reader, forms)
             departures = frozen.departures(self, reader)
         if frozen.hash and (first or last):
             departures.append(
                 f"only the waves from {first or 'the first'} to {last or 'the last'} were analysed"
             )
-        newest = waves["last_batch"].max()
         waves = _between(waves, first, last).select("wave", "engine", "order", "date", "planned", "state")
-        topics = self._topics()
         if not waves.is_empty():
-            self._check_facts(settings)
+            self._check_facts(settings, draws)
+        set_aside = draws.select(*IDENTITY, "excluded").drop_nulls("excluded")
+        draws = draws.filter(pl.col("excluded").is_null(), pl.col("wave").is_in(set(waves["wave"])))
+        draws = draws.drop("excluded").with_columns(
+            topic=pl.col("intent_id").replace_strict(self._topics(), default=pl.col("topic"))
+        )
 
-        def draws(engine: str, names: list[str]) -> pl.DataFrame:
-            where = "engine = ? AND list_contains(?, wave) AND excluded IS NULL AND batch <= ?"
+        def with_texts(some: pl.DataFrame) -> pl.DataFrame:
             with archive.read() as reader:
-                found = stored.draws(reader, COLUMNS + TEXTS, where, [engine, names, newest])
-            return found.with_columns(
-                topic=pl.col("intent_id").replace_strict(topics, default=pl.col("topic"))
-            )
+                return stored.with_texts(reader, some)
 
         embed = None
         if "meaning" in settings.analysis.channels:
@@ -58,26 +58,22 @@ class Analysing(StudyFolder):
         measured = partial(with_scores, measure=partial(measure, settings=settings, embed=embed), forms=forms)
         if scores and (first or last):
             scores = scores.within(waves["wave"].to_list())
-        return Source(waves, set_aside, draws, measured, frozen.hash, departures, scores)
+        return Source(waves, draws, set_aside, with_texts, measured, frozen.hash, departures, scores)
 
     def _topics(self) -> dict[str, str]:
         """A topic in questions.csv holds for earlier draws too, so that questions can be regrouped."""
         listed = self.questions if (self.path / "questions.csv").exists() else []
         return {question.intent_id: question.topic for question in listed if question.topic}
 
-    def _check_facts(self, settings: Settings) -> None:
+    def _check_facts(self, settings: Settings, draws: pl.DataFrame) -> None:
         """A fact on a misspelt intent would never be checked, and a gate would pass without it."""
         wanted = {intent: name for name, fact in settings.facts.items() for intent in fact.intents}
-        if wanted:
-            with self.archive.read() as reader:
-                known = set(reader.frame("SELECT DISTINCT intent_id FROM all_draws")["intent_id"])
-            if (unknown := set(wanted) - known) and (
-                unknown := unknown - {q.intent_id for q in self.questions}
-            ):
-                raise BadInput(
-                    f"{self.path / 'study.toml'}: facts.{wanted[min(unknown)]} names the intent "
-                    f"{min(unknown)!r}, which no question has. Use an intent_id from questions.csv."
-                )
+        unknown = set(wanted) - set(draws["intent_id"].unique())
+        if unknown and (unknown := unknown - {question.intent_id for question in self.questions}):
+            raise BadInput(
+                f"{self.path / 'study.toml'}: facts.{wanted[min(unknown)]} names the intent "
+                f"{min(unknown)!r}, which no question has. Use an intent_id from questions.csv."
+            )
 
 
 def _between(waves: pl.DataFrame, first: str | None, last: str | None) -> pl.DataFrame:

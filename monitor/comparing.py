@@ -10,7 +10,7 @@ import polars as pl
 
 from ..analysis.comparison import Comparison, Sides, compare
 from ..analysis.contrast import smallest_p
-from ..analysis.result import COLUMNS, TEXTS, Source
+from ..analysis.source import COLUMNS, TEXTS, Source
 from ..analysis.verdicts import BASELINE_WAVES
 from ..exports.comparison import markdown
 from ..exports.tables import write_tables
@@ -50,11 +50,7 @@ class Comparing(Analysing):
                     "--event picks its own waves. Leave out --before, --after, --baseline and --engines."
                 )
             early, late = _around(later, event, settings)
-            with self.archive.read() as reader:
-                topics = {
-                    *self._topics().values(),
-                    *reader.frame("SELECT DISTINCT topic FROM all_draws")["topic"],
-                }
+            topics = {*self._topics().values(), *later.draws["topic"].unique()}
             if unknown := set(settings.events[event].controls) - topics:
                 raise BadInput(
                     f"events.{event}.controls names {min(unknown)!r}, which is no question's topic."
@@ -76,18 +72,15 @@ class Comparing(Analysing):
             [engines] if engines else [(name, name) for name in sorted({*early["engine"], *late["engine"]})]
         )
         for name, source in zip(engines or (), (earlier, later), strict=False):
-            if name not in source.waves["engine"]:
-                raise BadInput(
-                    f"There is no engine {name!r}. "
-                    f"Choose from: {', '.join(source.waves['engine'].unique().sort())}."
-                )
+            if name not in source.engines:
+                raise BadInput(f"There is no engine {name!r}. Choose from: {', '.join(source.engines)}.")
 
         def sides() -> Iterator[Sides]:
             for first, second in names:
                 pair = Sides(
                     second,
-                    earlier.ordered(first, early),
-                    later.ordered(second, late),
+                    _side(earlier, first, early),
+                    _side(later, second, late),
                     int(late.filter(engine=second)["planned"].sum()),
                 )
                 if first != second:
@@ -109,11 +102,11 @@ class Comparing(Analysing):
 def _pinned(path: Path, study: Source) -> Source:
     draws = prepare([path], ImportOptions(), None).draws.filter(pl.col("excluded").is_null())
     waves = draws.group_by("wave", "engine", maintain_order=True).agg(started_at=pl.min("captured_at"))
+    return replace(study, waves=in_wave_order(waves), draws=draws, with_texts=pl.DataFrame.clone)
 
-    def of(engine: str, names: list[str]) -> pl.DataFrame:
-        return draws.filter(pl.col("wave").is_in(names), engine=engine).select(COLUMNS + TEXTS)
 
-    return replace(study, waves=in_wave_order(waves), draws=of)
+def _side(source: Source, engine: str, waves: pl.DataFrame) -> pl.DataFrame:
+    return source.with_texts(source.of(engine, waves)).select(*COLUMNS, *TEXTS, "order", "date")
 
 
 def _newest(pair: Sides, engines: int, settings: Settings) -> pl.DataFrame:

@@ -8,7 +8,7 @@ import polars as pl
 from ..analysis.panel import Panel, arranged
 from ..analysis.planning import Costs, Plan, plan
 from ..analysis.power import planted
-from ..analysis.result import Source
+from ..analysis.source import Source
 from ..analysis.verdicts import design_limit
 from ..queries.errors import BadInput
 from ..queries.files import fingerprint, write_text
@@ -35,7 +35,7 @@ class Planning(Analysing):
             raise BadInput("--share is the part of the later answers that changed: above 0, and at most 1.")
         settings, questions = self.settings, self.questions
         source = self.source(settings)
-        names = source.waves["engine"].unique().sort().to_list()
+        names = source.engines
         pools = [
             pool for name in names if engine in (None, name) and (pool := _pool(source, name, like, settings))
         ]
@@ -120,11 +120,10 @@ def _pool(source: Source, engine: str, like: tuple[str, str] | None, settings: S
     own = source.waves.filter(engine=engine)
     waves = []
     for name in like or own["wave"].tail(1):
-        draws = arranged(source.ordered(engine, own.filter(wave=name)))
+        draws = arranged(source.of(engine, own.filter(wave=name)))
         few = pl.col("intent_id").rank("dense") <= _PILOT_INTENTS
-        waves.append(
-            draws.filter(few, pl.len().over("cell") >= 2, pl.row_index().over("cell") < _PILOT_DRAWS)
-        )
+        draws = draws.filter(few, pl.len().over("cell") >= 2, pl.row_index().over("cell") < _PILOT_DRAWS)
+        waves.append(source.with_texts(draws))
     before, after = waves if like else (waves[0], planted(waves[0]))
     if before.is_empty() or after.is_empty():
         return None

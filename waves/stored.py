@@ -38,6 +38,21 @@ def draws(
     return query(reader, sql, parameters).sort("batch", "row").select(columns)
 
 
+def listed(reader: Reader, columns: Sequence[str]) -> pl.DataFrame:
+    """Every draw without its texts, which `with_texts` can add later."""
+    sql = f'SELECT {", ".join(columns)}, citations IS NULL AS citations_unread, batch, "row" FROM draws'
+    return query(reader, sql).sort("batch", "row")
+
+
+def with_texts(reader: Reader, draws: pl.DataFrame) -> pl.DataFrame:
+    """A stored row never changes, so these are the listed draws' own, whatever was added since."""
+    names = {column: draws[column].unique().to_list() or [None] for column in ("engine", "intent_id", "wave")}
+    where = " AND ".join(f"{column} IN ({', '.join('?' * len(values))})" for column, values in names.items())
+    sql = f'SELECT batch, "row", answer, citations FROM all_draws WHERE {where}'
+    texts = reader.frame(sql, [value for values in names.values() for value in values])
+    return draws.join(texts, ["batch", "row"], maintain_order="left")
+
+
 def waves(reader: Reader) -> pl.DataFrame:
     """Per wave and engine: when it was first captured and listed, what was planned, and how it ended."""
     seen = query(

@@ -116,6 +116,7 @@ BRANDS = {
         ("We ship on Monday.", []),
         ("Totême, ASANA, and Zoom's app", ["Toteme", "Asana", "Zoom"]),
         ("[Asana](https://x.org/Arc) beats _Zoom_ and **Click**Up", ["Asana", "Zoom", "ClickUp"]),
+        ("Asana™, Ｚｏｏｍ® and Tote\u0302me", ["Asana", "Zoom", "Toteme"]),
         ("私はAsanaと楽天を使う", ["Asana", "楽天"]),
         ("clickup, Monday.com, C++. Arc/Zoom", ["ClickUp", "monday.com", "C++", "Arc", "Zoom"]),
     ],

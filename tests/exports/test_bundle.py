@@ -169,23 +169,23 @@ def test_checksums_find_any_edit_and_let_added_files_pass(copy):
 
 def test_an_edited_answer_no_longer_fits_its_matrices(copy):
     folder = copy(texts=True)
-    draws = pl.read_parquet(folder / "inputs/draws-1.parquet")
+    draws = pl.read_parquet(folder / "inputs/texts-1.parquet")
     draws[0, "answer"] = "Something else altogether"
-    draws.write_parquet(folder / "inputs/draws-1.parquet")
+    draws.write_parquet(folder / "inputs/texts-1.parquet")
     reseal(folder)
-    assert ("inputs", "floors/text of q0, 1, calm does not follow from the texts") in differences(folder)
+    assert ("inputs", "overlaps/text of q0, 1, calm does not follow from the texts") in differences(folder)
 
 
 def test_an_edited_matrix_no_longer_gives_the_results(copy):
     path = copy() / "inputs/matrices-1.npz"
     with np.load(path) as stored:
         arrays = dict(stored)
-    np.savez(path, **arrays | {"0/floors/text": arrays["0/floors/text"] / 2})
+    np.savez(path, **arrays | {"0/overlaps/text": arrays["0/overlaps/text"] + 9})
     reseal(path.parents[1])
     assert "results/cells.csv" in dict(differences(path.parents[1]))
 
 
-@pytest.mark.parametrize("name", ["matrices-2.npz", "draws-1.parquet", "settings.json"])
+@pytest.mark.parametrize("name", ["matrices-2.npz", "draws.parquet", "settings.json"])
 def test_damaged_inputs_are_a_finding_and_no_crash(copy, name):
     path = copy() / "inputs" / name
     path.write_bytes(path.read_bytes()[:200])
@@ -195,7 +195,7 @@ def test_damaged_inputs_are_a_finding_and_no_crash(copy, name):
 
 def test_a_pickle_among_the_matrices_is_refused(copy):
     path = copy() / "inputs/matrices-1.npz"
-    np.savez(path, **{"0/floors/text": np.array([{}], object)})
+    np.savez(path, **{"0/overlaps/text": np.array([{}], object)})
     assert "allow_pickle=False" in dict(differences(path.parents[1]))["inputs"]
 
 

@@ -1,0 +1,65 @@
+"""The analysis's whole input, and how its texts are worked through without holding them all."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+
+import polars as pl
+
+from ..queries.draws import IDENTITY
+from .measure import Measure, Measured, runs
+from .replies import Scores
+
+COLUMNS = [*IDENTITY, "topic", "question", "sitting", "captured_at", "outcome", "model", "setup"]
+TEXTS = ["answer", "citations"]
+_LOADED_AT_ONCE, _MEASURED_AT_ONCE = 130_000, 4000  # draws
+_THREADS = min(os.cpu_count() or 1, 4)
+
+
+@dataclass(frozen=True)
+class Source:
+    waves: pl.DataFrame  # wave, engine, order (from 0, without gaps), date, planned, state
+    draws: pl.DataFrame  # COLUMNS and citations_unread, of those waves
+    set_aside: pl.DataFrame  # the identity of each excluded draw, and `excluded`
+    with_texts: Callable[[pl.DataFrame], pl.DataFrame]  # adds TEXTS to some of the draws, if it has any
+    measure: Measure
+    preregistered: str | None = None  # the hash of the preregistration
+    departures: Sequence[str] = ()
+    scores: Scores | None = None  # of batteries
+
+    @property
+    def engines(self) -> list[str]:
+        return self.waves["engine"].unique().sort().to_list()
+
+    def of(self, engine: str, waves: pl.DataFrame | None = None) -> pl.DataFrame:
+        """An engine's draws, in these waves or all, with their wave's `order` and `date`."""
+        own = (self.waves if waves is None else waves).filter(engine=engine).select("wave", "order", "date")
+        return self.draws.filter(engine=engine).join(own, "wave", maintain_order="left")
+
+    def measured(self, engines: Sequence[pl.DataFrame]) -> Iterator[Measured]:
+        """Every cell of each engine's arranged draws, in order."""
+        if engines and sum(map(len, engines)) <= _LOADED_AT_ONCE:
+            parts = self.with_texts(pl.concat(engines)).partition_by("engine")
+        else:
+            parts = (self.with_texts(part) for draws in engines for part in _cut(draws, _LOADED_AT_ONCE))
+        return cell_by_cell(parts, self.measure)
+
+
+def cell_by_cell(parts: Iterable[pl.DataFrame], measure: Measure) -> Iterator[Measured]:
+    """Measures a few batches ahead of its reader, on threads: polars and numpy work outside the GIL."""
+    ahead: deque[Future[list[Measured]]] = deque()
+    with ThreadPoolExecutor(_THREADS) as threads:
+        for batch in (batch for part in parts for batch in _cut(part, _MEASURED_AT_ONCE)):
+            ahead.append(threads.submit(lambda draws: list(measure(draws)), batch))
+            if len(ahead) > _THREADS:
+                yield from ahead.popleft().result()
+        while ahead:
+            yield from ahead.popleft().result()
+
+
+def _cut(draws: pl.DataFrame, size: int) -> list[pl.DataFrame]:
+    """Into whole cells of about `size` draws."""
+    first_of_cell = draws.select("cell").with_row_index().select(pl.min("index").over("cell")).to_series()
+    return [draws[rows] for rows in runs(first_of_cell // size)]
