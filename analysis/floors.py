@@ -1,6 +1,6 @@
 """The floor method's tables, gathered cell by cell."""
 
-from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,9 +10,9 @@ from ..queries.draws import CELL
 from ..queries.outcomes import Outcome
 from ..queries.settings import Settings
 from . import triangle
-from .arrays import Array, seeded
+from .arrays import TOLERANCE, Array, seeded
 from .null import Null
-from .pairs import CellWaves, gap_statistics
+from .pairs import CellWaves, Figures, gap_statistics
 
 _COUNTS = ("within_pairs", "across_pairs", "empty_pairs_dropped")
 _FIGURES = ("noise_sim", "across_wave_sim", "delta")
@@ -40,6 +40,13 @@ class FloorTables:
     nulls: dict[str, Null]
 
 
+@dataclass(frozen=True)
+class _Cell:
+    name: tuple[str, ...]
+    waves: CellWaves
+    figures: Figures
+
+
 class Floors:
     def __init__(self, waves: pl.DataFrame, settings: Settings) -> None:
         self._waves = waves.select("order", "wave", "date").unique("order").sort("order")
@@ -47,10 +54,8 @@ class Floors:
         self._channels, self._seed = floor_channels(settings), settings.analysis.seed
         self._nulls = {name: Null(settings.analysis.permutations, self._seed) for name in self._channels}
         self._gaps: dict[str, list[dict[str, object]]] = {name: [] for name in self._channels}
-        self._names: list[tuple[str, ...]] = []
+        self._cells: list[_Cell] = []
         self._dropped: list[tuple[str, ...]] = []
-        self._pairs: dict[str, list[Array]] = defaultdict(list)
-        self._own: dict[str, list[Array]] = defaultdict(list)
 
     def add(self, draws: pl.DataFrame, similarities: dict[str, Array]) -> None:
         """One cell's draws, sorted by wave and version."""
@@ -58,84 +63,82 @@ class Floors:
         if not answered.any():
             return
         name = tuple(draws[part][0] for part in CELL)
-        cell = CellWaves(answered, draws["order"].to_numpy(), draws["version"].to_numpy())
-        widest = cell.widest()
-        if widest is None and cell.wave[0] != cell.wave[-1]:
-            wordings = draws["question"].gather(cell.first[cell.wave != cell.wave[-1]])
-            same = draws["question"][int(cell.first[-1])] in wordings
-            self._dropped.append((*name, "setup_changed" if same else "question_changed"))
-        early, late = cell.wave[cell.early], cell.wave[cell.late]
-        gaps = self._days[late] - self._days[early]
-        own = {"cell": np.full(len(cell.wave), len(self._names)), "order": cell.wave, "draws": cell.draws}
-        pairs = {
-            "cell": np.full(len(early), len(self._names), np.int32),
-            "widest": np.arange(len(early)) == widest,
-            "early": early,
-            "late": late,
-            "draws_early": cell.draws[cell.early].astype(np.int32),
-            "draws_late": cell.draws[cell.late].astype(np.int32),
-        }
-        floors, by_channel = cell.measure(np.stack([similarities[channel] for channel in self._channels]))
-        for number, channel in enumerate(self._channels):
-            own[f"noise_sim_{channel}"] = floors[number]
-            figures = {figure: values[number] for figure, values in by_channel.items()}
-            pairs |= {column(figure, channel): values.copy() for figure, values in figures.items()}
-            if gap := gap_statistics(gaps[cell.newest], figures["across_wave_sim"][cell.newest]):
+        waves = CellWaves(answered, draws["order"].to_numpy(), draws["version"].to_numpy())
+        figures = waves.measure(np.stack([similarities[channel] for channel in self._channels]))
+        self._cells.append(_Cell(name, waves, figures))
+        widest = waves.widest()
+        if widest is None:
+            if waves.wave[0] != waves.wave[-1]:
+                wordings = draws["question"].gather(waves.first[waves.wave != waves.wave[-1]])
+                same = draws["question"][int(waves.first[-1])] in wordings
+                self._dropped.append((*name, "setup_changed" if same else "question_changed"))
+            return
+        days = self._days[waves.wave]
+        gaps = (days[waves.late] - days[waves.early])[waves.newest]
+        ends = [waves.rows(end[widest]) for end in (waves.early, waves.late)]
+        for channel, floor, across in zip(self._channels, figures.floor, figures.across, strict=True):
+            if gap := gap_statistics(gaps, across[waves.newest]):
                 self._gaps[channel].append({"intent_id": name[0], **gap})
-            if widest is not None and not np.isnan(figures["delta"][widest]):
-                similarity = similarities[channel]
-                known = ~np.isnan(triangle.diagonal(similarity))
-                groups = (cell.rows(group[widest]) for group in (cell.early, cell.late))
-                before, after = (rows[known[rows]] for rows in groups)
-                both = similarity.take(triangle.square(np.concatenate([before, after])))
+            if not np.isnan(across[widest] - floor[widest]):
+                known = ~np.isnan(triangle.diagonal(similarities[channel]))
+                before, after = (rows[known[rows]] for rows in ends)
+                both = similarities[channel].take(triangle.square(np.concatenate([before, after])))
                 self._nulls[channel].add(both, len(before), seeded(self._seed, *name))
-        self._names.append(name)
-        for columns, values in ((self._own, own), (self._pairs, pairs)):
-            for key, value in values.items():
-                columns[key].append(value)
 
     def tables(self) -> FloorTables:
-        names = pl.DataFrame(self._names, dict.fromkeys(CELL, pl.String), orient="row")
-        rank = names.select(pl.struct(CELL).rank("ordinal")).to_series().to_numpy()
-
-        def gathered(columns: dict[str, list[Array]], key: str) -> pl.Series:
-            parts = columns.pop(key, [])  # popped, so that a large study is never held twice
-            ordered = [parts[cell] for cell in np.argsort(rank)] or [np.empty(0, np.int32)]
-            return pl.Series(key, np.concatenate(ordered), nan_to_null=True)
-
-        def waves(order: pl.Series, name: str, suffix: str = "") -> pl.Series:
-            return self._waves[name].gather(order).alias(name + suffix)
-
-        order = gathered(self._own, "order")
-        floors = names[gathered(self._own, "cell")].with_columns(
-            waves(order, "wave"),
-            waves(order, "date"),
-            *(
-                gathered(self._own, key)
-                for key in ["draws", *(f"noise_sim_{name}" for name in self._channels)]
-            ),
+        cells = sorted(self._cells, key=lambda cell: cell.name)
+        names = pl.DataFrame([cell.name for cell in cells], dict.fromkeys(CELL, pl.String), orient="row")
+        groups = np.array([len(cell.waves.wave) for cell in cells], int)
+        floors = names[np.arange(len(cells)).repeat(groups)].with_columns(
+            *self._waves.drop("order")[_joined(cell.waves.wave for cell in cells)],
+            draws=_joined(cell.waves.draws for cell in cells).cast(pl.Int64),
+            **{
+                f"noise_sim_{channel}": _joined((cell.figures.own_floor[n] for cell in cells), np.float64)
+                for n, channel in enumerate(self._channels)
+            },
         )
-        ends = {f"_{end}": gathered(self._pairs, end) for end in ("early", "late")}
-        pairs = names[gathered(self._pairs, "cell")].with_columns(
-            waves(order, name, end) for name in ("wave", "date") for end, order in ends.items()
-        )
-        pairs = pairs.with_columns(
-            (pl.col("date_late") - pl.col("date_early")).dt.total_days().cast(pl.Int32).alias("gap_days"),
-            *(gathered(self._pairs, f"draws{end}") for end in ends),
-        )
-        for channel in self._channels:
-            pairs = pairs.with_columns(
-                gathered(self._pairs, column(name, channel)) for name in _COUNTS + _FIGURES
-            )
-            pairs = pairs.with_columns(_flags(channel))
+        pairs = self._pairs(cells, floors, np.cumsum(groups) - groups)
+        widest = _joined(np.arange(len(cell.waves.early)) == cell.waves.widest() for cell in cells)
         return FloorTables(
-            pairs.filter(gathered(self._pairs, "widest").cast(pl.Boolean)),
+            pairs.filter(widest == 1),
             pairs,
             floors,
             pl.DataFrame(self._dropped, dict.fromkeys([*CELL, "reason"], pl.String), orient="row"),
             {channel: pl.DataFrame(rows) for channel, rows in self._gaps.items()},
             self._nulls,
         )
+
+    def _pairs(self, cells: list[_Cell], floors: pl.DataFrame, first_rows: Array) -> pl.DataFrame:
+        """`first_rows` says where each cell's waves start in `floors`."""
+        rows = {
+            end: _joined(
+                getattr(cell.waves, end) + first for cell, first in zip(cells, first_rows, strict=True)
+            )
+            for end in ("early", "late")
+        }
+
+        def of_both_ends(name: str) -> list[pl.Series]:
+            return [floors[name].gather(at).alias(f"{name}_{end}") for end, at in rows.items()]
+
+        pairs = floors.select(CELL)[rows["early"]].with_columns(*of_both_ends("wave"), *of_both_ends("date"))
+        pairs = pairs.with_columns(
+            (pl.col("date_late") - pl.col("date_early")).dt.total_days().cast(pl.Int32).alias("gap_days"),
+            *(draws.cast(pl.Int32) for draws in of_both_ends("draws")),
+        )
+        for n, channel in enumerate(self._channels):
+            figures = [_joined(cell.figures.counts[kind, n] for cell in cells) for kind in range(3)]
+            floor = _joined((cell.figures.floor[n] for cell in cells), np.float64)
+            across = _joined((cell.figures.across[n] for cell in cells), np.float64)
+            delta = across - floor
+            figures += [floor, across, delta.set(delta.abs() <= TOLERANCE, 0)]
+            named = zip(_COUNTS + _FIGURES, figures, strict=True)
+            pairs = pairs.with_columns(values.alias(column(name, channel)) for name, values in named)
+            pairs = pairs.with_columns(_flags(channel))
+        return pairs
+
+
+def _joined(parts: Iterable[Array], kind: type = np.int32) -> pl.Series:
+    return pl.Series(np.concatenate([np.empty(0, kind), *parts], dtype=kind), nan_to_null=True)
 
 
 def _flags(channel: str) -> list[pl.Expr]:

@@ -70,7 +70,7 @@ def named_brands(texts: pl.Series, brands: Mapping[str, Brand]) -> pl.Series:
     names = "|".join(map(_pattern, sorted(owners, key=len, reverse=True)))
     found, lower = pl.element(), pl.element().str.to_lowercase()
     everyday = (found == lower) & lower.is_in([name for name, needs in needs_capital.items() if needs])
-    brand = lower.filter(~everyday).replace_strict(owners, default=None, return_dtype=pl.String)
+    brand = pl.when(~everyday).then(lower).replace_strict(owners, default=None, return_dtype=pl.String)
     matches = prose.str.extract_all(rf"(?i)(?:{names})(?:\+\+|#)?")
     return matches.list.eval(brand).list.drop_nulls().list.unique(maintain_order=True)
 

@@ -1,11 +1,23 @@
 """The floor method for one cell: its waves' floors, and each pair of its waves."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from . import triangle
-from .arrays import TOLERANCE, Array, median
+from .arrays import Array, median
 
 _AT_ONCE = 1_000_000
+
+
+@dataclass(frozen=True)
+class Figures:
+    """Each has a row per channel. A study has millions of pairs of waves, so nothing derived is kept."""
+
+    own_floor: Array  # per group
+    floor: Array  # per pair of groups, as are the rest
+    across: Array
+    counts: Array  # three such: the pairs of answers within groups, across them, and of two empty sets
 
 
 class CellWaves:
@@ -21,9 +33,8 @@ class CellWaves:
         group = np.cumsum(opens) - 1
         self.members = np.full((len(starts), self.draws.max()), -1)
         self.members[group, np.arange(len(rows)) - starts[group]] = rows
-        self.early, self.late = np.nonzero(
-            (self.version[:, None] == self.version) & (self.wave[:, None] < self.wave)
-        )
+        comparable = (self.version[:, None] == self.version) & (self.wave[:, None] < self.wave)
+        self.early, self.late = np.array(np.nonzero(comparable), np.int32)
         self.newest = self.version[self.early] == self.version[-1]
 
     def widest(self) -> int | None:
@@ -34,8 +45,8 @@ class CellWaves:
     def rows(self, group: int) -> Array:
         return self.members[group, : self.draws[group]]
 
-    def measure(self, similarities: Array) -> tuple[Array, dict[str, Array]]:
-        """Per channel's triangle: each group's own floor, and the figures of each pair of groups."""
+    def measure(self, similarities: Array) -> Figures:
+        """`similarities` has a triangle per channel."""
         padded = np.pad(similarities, ((0, 0), (0, 1)), constant_values=np.nan)
 
         def between(one: Array, other: Array) -> Array:
@@ -54,15 +65,12 @@ class CellWaves:
             counts[:, self.early] + counts[:, self.late]
             for counts in (_count(within), _count(between(members, members)))
         )
-        delta = across - floor
-        return median(within), {
-            "within_pairs": within_pairs,
-            "across_pairs": across_pairs,
-            "empty_pairs_dropped": known * (known - 1) // 2 - within_pairs - across_pairs,
-            "noise_sim": floor,
-            "across_wave_sim": across,
-            "delta": np.where(np.abs(delta) <= TOLERANCE, 0, delta),
-        }
+        counts = np.stack(
+            [within_pairs, across_pairs, known * (known - 1) // 2 - within_pairs - across_pairs]
+        )
+        return Figures(
+            median(within), floor, across, counts.astype(np.min_scalar_type(counts.max(initial=0)))
+        )
 
 
 def _count(values: Array) -> Array:

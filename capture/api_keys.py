@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from ..queries.files import decode, read_bytes
+from ..queries.files import read_text
 from .signin import private_folder
 
 
@@ -16,7 +16,7 @@ def secret(variable: str) -> str:
     if value := os.environ.get(variable, "").strip():
         return value
     if secrets_file().is_file():
-        for line in decode(read_bytes(secrets_file(), limit_mb=1)).splitlines():
+        for line in read_text(secrets_file(), limit_mb=1).splitlines():
             name, _, text = line.removeprefix("export ").partition("=")
             if name.strip() == variable:
                 value = text.strip().strip("\"'")

@@ -28,4 +28,4 @@ def write_answers(draws: pl.DataFrame, path: Path) -> None:
             lists = [None if links is None else json.dumps(links) for links in draws["citations"].to_list()]
             draws = draws.with_columns(citations=pl.Series(lists, dtype=pl.String))
         # The mark makes Excel read UTF-8, and the quotes keep outer spaces.
-        guarded(draws).write_csv(partial, include_bom=True, quote_style="non_numeric")
+        guarded(draws).sink_csv(partial, include_bom=True, quote_style="non_numeric")

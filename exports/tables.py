@@ -18,7 +18,7 @@ def write_tables(
     """No file is replaced until all are written, so a full disk or Ctrl-C leaves the earlier set."""
     with ExitStack() as stack:
         for name, table in tables.items():
-            guarded(table).write_csv(stack.enter_context(replacing(folder / f"{name}.csv")))
+            guarded(table).sink_csv(stack.enter_context(replacing(folder / f"{name}.csv")))
         if summary is not None:
             text = json.dumps(summary, indent=1, ensure_ascii=False, allow_nan=False, default=str)
             stack.enter_context(replacing(folder / "summary.json")).write_bytes(f"{text}\n".encode())

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from ..analysis.summary import METHOD_VERSION
-from ..queries.files import decode, fingerprint
+from ..queries.files import fingerprint, read_text
 from ..queries.preregistration import FILE, Design, design_of, differences, document
 from ..waves.archive import Reader, Record
 from ..waves.engines import setups
@@ -60,7 +60,7 @@ class Registration:
 
     def _shown_by(self, path: Path) -> bool:
         expected = document([entry.body for entry in self.entries])
-        return path.exists() and decode(path.read_bytes()).split() == expected.split()
+        return path.exists() and read_text(path, limit_mb=1000).split() == expected.split()
 
 
 def registration(reader: Reader) -> Registration:

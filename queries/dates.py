@@ -3,6 +3,7 @@
 import re
 import unicodedata
 import warnings
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
@@ -14,26 +15,36 @@ from .tables import Table
 DateOrder = Literal["day-first", "month-first"]
 MOMENT = pl.Datetime("us", "UTC")
 _EITHER_ORDER = re.compile(r"(\d{1,2})([/.-])\s?(\d{1,2})\2\s?\d{2,4}\b")
+_CLOCK = r"(?<hour>[0-9]):(?<minutes>[0-5][0-9])(?::(?<seconds>[0-5][0-9])(?:[.,](?<fraction>[0-9]+))?)?"
 _BLANKS = ["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-"]
 
 
 def read_dates(table: Table, column: str, order: DateOrder | None) -> pl.Series:
-    texts = table.frame[column].str.strip_chars()
-    texts = texts.set(texts.str.to_lowercase().is_in(_BLANKS), None)
-    # Most files are ISO 8601 throughout, which polars reads far faster than a loop.
-    iso = texts.set(~texts.str.contains(r"^\d{4}-\d\d-\d\d"), None)
-    moments = iso.str.to_datetime("%+", time_unit="us", time_zone="UTC", strict=False)
-    rest = table.frame.select("#", text=texts).filter(moments.is_null() & texts.is_not_null())
-    rest = rest.unique("text", keep="first", maintain_order=True).rows()
-    day_first = order == "day-first" if order else _day_comes_first(table, rest)
+    text = pl.col(column).str.strip_chars()
+    dates = table.frame.select("#", text=pl.when(~text.str.to_lowercase().is_in(_BLANKS)).then(text))
+    # Reading a date is slow, so each hour is read once, and its minutes and seconds are added afterwards.
+    clock = pl.col("text").str.extract_groups(_CLOCK).struct
+    minutes, seconds = (clock.field(name).cast(pl.Int64).fill_null(0) for name in ("minutes", "seconds"))
+    fraction = clock.field("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
+    dates = dates.with_columns(
+        hour=pl.col("text").str.replace(_CLOCK, "${hour}:00:00"),
+        past=pl.duration(minutes=minutes, seconds=seconds, microseconds=fraction, time_unit="us"),
+    )
+    distinct = dates.drop_nulls("hour").unique("hour", keep="first", maintain_order=True)
+    day_first = (
+        order == "day-first" if order else _day_comes_first(table, distinct.select("#", "text").rows())
+    )
     read = {}
-    for place, text in rest:
+    for place, written, hour in distinct.select("#", "text", "hour").rows():
         try:
-            read[text] = _moment(text, day_first)
+            read[hour] = _moment(hour, day_first)
         except (ValueError, OverflowError, OSError, parser.UnknownTimezoneWarning):
-            table.refuse(place, f"{text!r} is not a date that can be read. Write it as 2026-03-04T09:30:00Z.")
+            table.refuse(
+                place, f"{written!r} is not a date that can be read. Write it as 2026-03-04T09:30:00Z."
+            )
+    moments = pl.Series(list(read.values()), dtype=MOMENT)
     return (
-        moments.fill_null(texts.replace_strict(read, default=None, return_dtype=MOMENT)) if read else moments
+        dates["hour"].replace_strict(list(read), moments, default=None, return_dtype=MOMENT) + dates["past"]
     )
 
 
@@ -60,6 +71,8 @@ def _moment(text: str, day_first: bool) -> datetime:
         return datetime(1899, 12, 30, tzinfo=UTC) + timedelta(seconds=seconds)
     if re.fullmatch(r"\d{10}(\.\d+)?|\d{13}", text):
         return datetime.fromtimestamp(float(text) / (1000 if float(text) > 1e11 else 1), UTC)
+    with suppress(ValueError):  # far quicker than dateutil
+        return _in_utc(datetime.fromisoformat(text))
     text = re.sub(r"(?:GMT|UTC)(?=[+-])", "", text)  # dateutil would turn the sign of GMT+2 around
     text = re.sub(r"[年月]", "-", text).replace("日", " ")
     either = _EITHER_ORDER.match(text)
@@ -72,4 +85,8 @@ def _moment(text: str, day_first: bool) -> datetime:
         )
     if moment != other:  # the year, month or day came from the default
         raise ValueError(text)
+    return _in_utc(moment)
+
+
+def _in_utc(moment: datetime) -> datetime:
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -1,8 +1,10 @@
 """Reading text as people save it, and writing files so that a crash leaves no half of one."""
 
 import hashlib
+import io
 import json
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,11 +14,24 @@ from polars.exceptions import PolarsError
 
 from .errors import BadInput, DriftfloorError
 
+_ESCAPED = ["utf-7", "hz", "iso2022_jp_2", "iso2022_jp_2004", "iso2022_jp_ext", "iso2022_kr"]
 
-def decode(data: bytes) -> str:
-    from bs4 import UnicodeDammit
 
-    return (UnicodeDammit(data, user_encodings=["utf-8"]).unicode_markup or "") if data else ""
+def as_stream(data: bytes) -> io.TextIOWrapper:
+    """Text in whichever encoding it was saved, with its line ends as they are."""
+    import chardet
+
+    # The encodings that are left out would take some plain ASCII for their escapes.
+    found = chardet.detect(data, max_bytes=len(data) or 1, prefer_superset=True, exclude_encodings=_ESCAPED)
+    return io.TextIOWrapper(io.BytesIO(data), found["encoding"] or "utf-8", newline="")
+
+
+def read_text(path: Path, limit_mb: int) -> str:
+    """With lines that end in "\\n"."""
+    try:
+        return re.sub("\r\n?", "\n", as_stream(read_bytes(path, limit_mb)).read())
+    except UnicodeError:
+        raise BadInput(f"{path} is not text, or is damaged. Save it again as UTF-8.") from None
 
 
 def read_bytes(path: Path, limit_mb: int) -> bytes:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .batteries import OWN_VOICE
 from .errors import BadInput
-from .files import decode, read_bytes
+from .files import read_text
 
 _TARGET = re.compile(r"""(?im)^[ \t]*target[ \t]*[:=][ \t]*["']?(.*?)["']?[ \t]*(?: #.*)?$""")
 
@@ -32,7 +32,7 @@ def read_personas(folder: Path) -> dict[str, Persona]:
 
 
 def _persona(path: Path) -> Persona:
-    text = re.sub("\r\n?", "\n", decode(read_bytes(path, limit_mb=1))).lstrip("\ufeff").strip()
+    text = read_text(path, limit_mb=1).lstrip("\ufeff").strip()
     text, front = unicodedata.normalize("NFC", text), ""
     if re.match(r"---|\+\+\+", text):
         fenced = re.fullmatch(r"(?s)(?:-{3,}|\+{3})[ \t]*(\n.*?)??\n(?:-{3,}|\+{3}|\.{3})[ \t]*(\n.*)?", text)

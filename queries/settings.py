@@ -14,7 +14,7 @@ from .apis import API_PRESETS, ApiEngine
 from .batteries import Battery
 from .calendar import Alerts, Evidence, Schedule
 from .errors import BadInput
-from .files import decode, read_bytes
+from .files import read_text
 from .pages import PageEngine
 from .section import Section, Texts
 from .stopwords import STOPWORDS
@@ -105,7 +105,7 @@ _TABLES: dict[str, type[Section]] = {
 
 
 def read_settings(path: Path) -> Settings:
-    text = re.sub("\r\n?", "\n", unicodedata.normalize("NFC", decode(read_bytes(path, limit_mb=5))))
+    text = unicodedata.normalize("NFC", read_text(path, limit_mb=5))
     # Web pages and word processors put no-break spaces into indents and around "=".
     text = re.sub(r"(?m)^[^=\n\"']*(=[^\S\n]*)?", lambda start: start[0].replace("\xa0", " "), text)
     try:

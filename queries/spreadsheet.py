@@ -5,9 +5,9 @@ import polars as pl
 _STARTS_A_FORMULA = r"(\s*[=+\-@]|[\t\r])"
 
 
-def guarded(frame: pl.DataFrame) -> pl.DataFrame:
+def guarded(frame: pl.DataFrame) -> pl.LazyFrame:
     """Text that already looks guarded gets one more apostrophe, so that `unguarded` gives it back."""
-    return frame.with_columns(pl.col(pl.String).str.replace(f"^('*{_STARTS_A_FORMULA})", "'${1}"))
+    return frame.lazy().with_columns(pl.col(pl.String).str.replace(f"^('*{_STARTS_A_FORMULA})", "'${1}"))
 
 
 def unguarded(frame: pl.DataFrame) -> pl.DataFrame:

@@ -14,11 +14,12 @@ from ..capture.trouble import SHORT_REPLY, failure_in_reply
 from ..queries.dates import DateOrder, read_dates
 from ..queries.draws import DRAW
 from ..queries.errors import BadInput
+from ..queries.headers import header_key
 from ..queries.outcomes import Outcome
 from ..queries.questions import HEADERS as QUESTION_HEADERS
 from ..queries.questions import intent_from
 from ..queries.spreadsheet import unguarded
-from ..queries.tables import Table, header_key, read_table, tidy, trimmed
+from ..queries.tables import Table, read_table, tidy, trimmed
 
 ANSWER_LIMIT = 1_000_000
 WaveBy = Literal["day", "week", "month"]

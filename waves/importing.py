@@ -10,6 +10,7 @@ import polars as pl
 from ..queries.draws import DRAW, IDENTITY
 from ..queries.errors import BadInput
 from ..queries.questions import QUESTION_LIMIT
+from ..queries.tables import trimmed
 from . import stored
 from .answerfile import AnswerFile, ImportOptions, read_answers
 from .archive import Archive
@@ -100,7 +101,9 @@ def _with_phrasings(draws: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
 
 def _unseen(file: AnswerFile, draws: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
     which = "wave {wave}, {intent_id} on {engine}, replicate {replicate}"
-    content = pl.struct(pl.col("outcome"), pl.col("question", "answer").str.strip_chars()).hash()
+    content = pl.struct(
+        pl.col("outcome").hash(), *(trimmed(pl.col(x)).hash() for x in ("question", "answer"))
+    )
     draws = draws.with_columns(content=content)
     draws = draws.filter(pl.struct(*IDENTITY, "content", "excluded").is_first_distinct())
     live = pl.col("excluded").is_null()
