@@ -11,7 +11,7 @@ from urllib.parse import quote, urlsplit
 import httpx
 
 from ..queries.outcomes import Outcome
-from .api_errors import Rejected, is_final, may_retry, refusal, retry_after_seconds
+from .api_errors import is_final, may_retry, refusal, retry_after_seconds
 from .api_keys import secret, secrets_file
 from .api_requests import Api, Json, request
 from .reply import Capture, Reading
@@ -50,7 +50,7 @@ class _Sitting:
         except TimeoutError:
             detail = f"no whole reply within {self._timeout_seconds:g} s"
             capture = Capture(failure=Reading(Outcome.TIMED_OUT, detail=detail))
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
+        except Exception as error:  # httpx lets some errors of TLS and of host names through as they are
             detail = self._hidden(f"{self._api.base_url}: {type(error).__name__} {error}".strip())
             capture = Capture(failure=Reading(Outcome.ERROR, detail=detail))
         return replace(capture, sent=question, system_sent=system)
@@ -62,10 +62,11 @@ class _Sitting:
             response, text = await self._post(url, body)
             if not response.is_success:
                 status, headers = response.status_code, response.headers
-                return (Capture if may_retry(status, headers) else Rejected)(
+                return Capture(
                     evidence=text,
                     failure=refusal(status, text),
                     retry_after_seconds=retry_after_seconds(headers, text),
+                    retry=may_retry(status, headers),
                     final=is_final(status, text),
                 )
             replies.append(text)
@@ -75,12 +76,13 @@ class _Sitting:
         return Capture(evidence=replies[0] if len(replies) == 1 else f"[{','.join(replies)}]")
 
     async def _post(self, url: str, body: Json) -> tuple[httpx.Response, str]:
-        headers = dict(self._api.headers)
+        headers = {"Content-Type": "application/json"} | self._api.headers
         if self._key:
             header = self._api.key_header
             headers |= {header: self._key} if header else {"Authorization": f"Bearer {self._key}"}
+        content = json.dumps(body)  # as ASCII, since a paused turn can hold half of an emoji
         received = bytearray()
-        async with self._http.stream("POST", url, json=body, headers=headers) as response:
+        async with self._http.stream("POST", url, content=content, headers=headers) as response:
             async for chunk in response.aiter_bytes():
                 received += chunk
                 if len(received) > MOST_BYTES:

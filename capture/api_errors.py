@@ -5,22 +5,17 @@ import math
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
 from ..queries.outcomes import Outcome
-from .reply import Capture, Reading
+from .reply import Reading
 
-_SPENT = re.compile(r"insufficient_quota|billing_error|credit balance|PerDay")
+# An error can quote the question, so none of these is a phrase that a question would hold.
+_SPENT = re.compile(r"insufficient_quota|billing_error|Your credit balance is too low|PerDay")
 _BAD_KEY = re.compile(r"API_KEY_INVALID|API key not valid|authentication_error|Incorrect API key")
 _FILTERED = re.compile(r"content_filter|flagged_input")
 _THROTTLED = re.compile(r'rate_limit|RESOURCE_EXHAUSTED|too_many_requests|"code":\s*"?429')
-
-
-@dataclass(frozen=True)
-class Rejected(Capture):
-    """A request that would fail the same way if it were sent again, though others may succeed."""
 
 
 def refusal(status: int, text: str) -> Reading:

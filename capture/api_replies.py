@@ -21,7 +21,8 @@ _OUTCOMES = {ending: outcome for outcome, endings in _ENDINGS.items() for ending
 
 _LINK = r"\[(?:[^\[\]\n]|\[\d+\]){1,200}\]\((https?://(?:[^\s()]|\([^\s()]*\))+)\)"
 _CITATION_LINKS = re.compile(rf" ?(?:\({_LINK}(?:, {_LINK})*\)|(?=\[\[\d){_LINK})")
-_MARKER = re.compile(r" ?\[(?:web:)?(\d+)\]")
+# Code is matched too, with no number, so that an index within it is passed over.
+_MARKER = re.compile(r"```.*?```|`[^`\n]*`| ?\[(?:web:)?(\d+)\]", re.DOTALL)
 _THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 
 

@@ -28,6 +28,7 @@ class Capture:
     screenshot: bytes | None = None  # WebP
     failure: Reading | None = None
     retry_after_seconds: float | None = None
+    retry: bool = True  # False if this question would fail the same way again, though others may succeed
     final: bool = False  # asking this engine again is pointless until a person steps in
 
 

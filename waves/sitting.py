@@ -6,7 +6,6 @@ from collections import Counter, deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from ..capture.api_errors import Rejected
 from ..capture.reply import Capture, Reading, Sitting
 from ..queries.outcomes import OBSERVED, Outcome
 from ..queries.questions import Question
@@ -82,7 +81,7 @@ class Pass:
                 self.works = True
                 self.pace.failures.clear()
                 continue
-            if self.attempts[question] < ATTEMPTS and not isinstance(capture, Rejected):
+            if self.attempts[question] < ATTEMPTS and capture.retry:
                 self.queue.append(question)
             self.halt = self.halt or self._after_failure(question, capture, reading)
             self.fruitless = Halt(reading.outcome, f"no draw of this sitting succeeded ({_why(reading)})")

@@ -4,7 +4,7 @@ from email.utils import format_datetime
 
 import pytest
 from driftfloor.capture import api as client
-from driftfloor.capture.api_errors import Rejected, retry_after_seconds
+from driftfloor.capture.api_errors import retry_after_seconds
 from driftfloor.capture.api_keys import secrets_file
 from driftfloor.capture.api_replies import read
 from driftfloor.capture.api_requests import request, resolve
@@ -33,15 +33,18 @@ def engine(preset, url="http://127.0.0.1:9", **keys):
     )
 
 
-def ask(server, preset, reply, system=None, seconds=60, **keys):
-    server.reply = reply if callable(reply) else lambda _: reply
-    api = engine(preset, server.url, **keys)
-
-    async def once():
+def once(api, system, seconds=60):
+    async def run():
         async with client.ApiClient(api, seconds).sitting() as sitting:
             return await sitting.ask('Which "tool"?\n日本語', system)
 
-    capture = run_async(once())
+    return run_async(run())
+
+
+def ask(server, preset, reply, system=None, seconds=60, **keys):
+    server.reply = reply if callable(reply) else lambda _: reply
+    api = engine(preset, server.url, **keys)
+    capture = once(api, system, seconds)
     return capture, capture.failure or read(capture.evidence, api)
 
 
@@ -66,6 +69,7 @@ def test_each_preset_gives_prose_and_only_what_it_cited(server, preset):
     assert reading.citations == (redirects if preset == "gemini-api" else [A, B])
     [sent], (path, header, tool) = server.requests, REQUESTS[preset]
     assert (sent.path, sent.headers[header].removeprefix("Bearer ")) == (path, KEY)
+    assert sent.headers["content-type"] == "application/json"
     assert tool in json.dumps(sent.body.get("tools"))
     assert all(json.dumps(value) in json.dumps(sent.body) for value in (capture.sent, "Be brief.", 77))
     assert "tools" not in request(engine(preset, search=False), "q", None)[1]
@@ -96,6 +100,13 @@ def test_no_citations_differ_from_citations_that_cannot_be_read():
     assert read(json.dumps(samples.mistral(urls=[None])), engine("mistral-api")).citations is None
 
 
+def test_an_index_in_code_is_no_citation_mark():
+    content = "Use `rows[1]`.[2]\n```\nrows[1] = 0\n```"
+    reply = samples.chat(content=content, cited=(), citations=[A, B])
+    reading = read(json.dumps(reply), engine("openai-compatible"))
+    assert (reading.answer, reading.citations) == (content.replace("[2]", ""), [B])
+
+
 def test_citations_listed_beside_a_chat_reply():
     reply = samples.chat(content="Good.[2]", cited=(), citations=[A, B])
     reading = read(json.dumps(reply), engine("openai-compatible"))
@@ -107,6 +118,13 @@ def test_a_paused_turn_is_continued_and_joined(server):
     _, reading = ask(server, "anthropic", lambda request: halves[request.number - 1])
     assert (reading.answer, reading.citations) == (TEXT, [A, B])
     assert server.requests[1].body["messages"][1] == {"role": "assistant", "content": halves[0]["content"]}
+
+
+def test_half_an_emoji_in_a_paused_turn_is_sent_back(server):
+    paused = samples.anthropic("pause_turn") | {"content": [{"type": "text", "text": "Cut \ud83d"}]}
+    _, reading = ask(server, "anthropic", lambda sent: paused if sent.number == 1 else samples.anthropic())
+    assert reading.outcome == "answered"
+    assert server.requests[1].body["messages"][1]["content"] == paused["content"]
 
 
 def test_a_turn_that_never_ends_is_truncated(server):
@@ -131,6 +149,9 @@ def test_a_turn_that_never_ends_is_truncated(server):
         (403, {}, {}, "blocked", "move on"),
         (403, {"metadata": {"flagged_input": "..."}}, {}, "no_answer", "move on"),
         (400, {"code": "content_filter"}, {}, "no_answer", "move on"),
+        (403, {"metadata": {"flagged_input": "Raise my credit balance"}}, {}, "no_answer", "move on"),
+        (422, {"input": "What is a credit balance?"}, {}, "error", "move on"),
+        (400, {"reason": "Your credit balance is too low"}, {}, "rate_limited", "stop"),
         (402, {}, {}, "rate_limited", "stop"),
         (400, {"type": "billing_error"}, {}, "rate_limited", "stop"),
         (429, {"code": "insufficient_quota"}, {}, "rate_limited", "stop"),
@@ -148,7 +169,7 @@ def test_a_turn_that_never_ends_is_truncated(server):
 def test_http_errors(server, status, error, headers, outcome, then):
     capture, reading = ask(server, "openai", (status, {"error": error | {"message": "Oops"}}, headers))
     assert (reading.outcome, reading.detail) == (outcome, f"HTTP {status}: Oops")
-    assert then == ("stop" if capture.final else "move on" if isinstance(capture, Rejected) else "retry")
+    assert then == ("stop" if capture.final else "retry" if capture.retry else "move on")
     assert len(server.requests) == 1
 
 
@@ -208,13 +229,8 @@ def test_a_compatible_server_is_not_sent_another_vendors_key(monkeypatch):
 
 def test_a_question_can_replace_or_remove_the_system_prompt(server):
     for given, sent in ((None, "Own."), ("Other.", "Other."), ("", None)):
-        api = engine("openai", server.url, system="Own.")
-
-        async def once(api=api, given=given):
-            async with client.ApiClient(api, 60).sitting() as sitting:
-                return await sitting.ask("Why?", given)
-
-        assert run_async(once()).system_sent == server.requests[-1].body.get("instructions") == sent
+        capture = once(engine("openai", server.url, system="Own."), given)
+        assert capture.system_sent == server.requests[-1].body.get("instructions") == sent
 
 
 def test_params_merge_into_the_request():
