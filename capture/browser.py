@@ -6,12 +6,10 @@ from typing import Self
 from playwright.async_api import Browser, Playwright, async_playwright
 
 from ..queries.pages import PageEngine
-from .chromium import ensure_browser, has_screen, launch_options
+from .chromium import has_screen, launch_options
 from .pages import resolve
 from .practice import PracticeServer
 from .sitting import PageClient, quietly
-
-__all__ = ["Browsers", "ensure_browser"]
 
 
 class Browsers:

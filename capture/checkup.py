@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from playwright.async_api import Page
 
 from ..queries.outcomes import OBSERVED
-from .pages import read
+from .page_replies import read
 from .reply import Reading
 from .signin import file_stem, private_folder
 from .sitting import PageClient

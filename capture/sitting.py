@@ -13,7 +13,7 @@ from ..queries.errors import DriftfloorError
 from ..queries.outcomes import Outcome
 from ..queries.pages import PageEngine
 from .draw import Draw, Memory
-from .pages import read
+from .page_replies import read
 from .reply import Capture, Reading
 from .signin import SignIn
 from .tab import Failure

@@ -8,7 +8,6 @@ import polars as pl
 from ..queries.errors import BadInput, DriftfloorError
 from ..queries.pages import PageEngine
 from ..waves.engines import Engine, clients, resolve
-from ..waves.loop import run_async
 from .folder import StudyFolder
 
 CHECKUP = {
@@ -24,6 +23,7 @@ class Repairing(StudyFolder):
     def login(self, engine: str) -> Path:
         """Opens a window for a person to sign in. When it closes, returns the file with the sign-in."""
         from ..capture.chromium import has_screen
+        from ..waves.loop import run_async
 
         page = self._engines_named(engine)[0].settings
         if not isinstance(page, PageEngine):
@@ -41,6 +41,8 @@ class Repairing(StudyFolder):
 
     def doctor(self, engine: str | None = None, question: str | None = None) -> pl.DataFrame:
         """Asks each engine one question, by default the first. One row per step; no draw is stored."""
+        from ..waves.loop import run_async
+
         engines = self._engines_named(engine)
         if question is not None and not question.strip():
             raise BadInput("The question is empty. Give one, or leave it out to use the study's first.")

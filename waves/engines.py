@@ -1,11 +1,14 @@
-"""From the engines in study.toml to things that can be asked and read, whether pages or APIs."""
+"""From the engines in study.toml to things that can be asked and read, whether pages or APIs.
+
+Clients and parsers are imported where they are used, as most commands need only the set-ups.
+"""
 
 import shlex
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
-from ..capture import api_replies, api_requests, pages
+from ..capture import api_requests, pages
 from ..capture.reply import Client, Reading
 from ..queries.apis import ApiEngine
 from ..queries.files import fingerprint
@@ -25,10 +28,12 @@ class Engine:
         return self.settings.concurrency if isinstance(self.settings, ApiEngine) else 1
 
     def read(self, evidence: str) -> Reading:
+        from ..capture import api_replies, page_replies
+
         try:
             if isinstance(self.settings, ApiEngine):
                 return api_replies.read(evidence, api_requests.resolve(self.name, self.settings))
-            return pages.read(evidence, self.settings)
+            return page_replies.read(evidence, self.settings)
         except Exception as error:  # one strange reply must not end the wave; its evidence is kept
             return Reading(Outcome.UNPARSED, detail=f"the evidence could not be read: {error!r:.200}")
 
@@ -66,7 +71,7 @@ def prepare(engines: Sequence[Engine]) -> None:
     if any(
         isinstance(e.settings, PageEngine) and not (e.settings.attach or e.settings.remote) for e in engines
     ):
-        from ..capture.browser import ensure_browser
+        from ..capture.chromium import ensure_browser
 
         ensure_browser()
 

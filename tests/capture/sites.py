@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
 from driftfloor.capture.browser import Browsers
-from driftfloor.capture.pages import read
+from driftfloor.capture.page_replies import read
 from driftfloor.queries.pages import PageEngine
 
 QUESTION = "Which planner suits a small team?"

@@ -13,8 +13,8 @@ from contextlib import contextmanager
 
 import pytest
 from driftfloor.capture import chromium
-from driftfloor.capture.browser import Browsers, ensure_browser
-from driftfloor.capture.pages import read
+from driftfloor.capture.browser import Browsers
+from driftfloor.capture.page_replies import read
 from driftfloor.capture.practice import BRANDS, QUESTIONS, reply
 from driftfloor.queries.errors import DriftfloorError
 from driftfloor.queries.pages import PageEngine
@@ -196,7 +196,7 @@ def test_a_browser_is_found_where_windows_keeps_it_or_else_asked_for(monkeypatch
     monkeypatch.setattr(chromium, "_is_downloaded", lambda: False)
     monkeypatch.setattr(chromium, "_succeeds", lambda *command: False)
     with pytest.raises(DriftfloorError, match="Install Chrome, Edge or Chromium"):
-        ensure_browser()
+        chromium.ensure_browser()
 
     edge = tmp_path / "Microsoft/Edge/Application/msedge.exe"
     edge.parent.mkdir(parents=True)

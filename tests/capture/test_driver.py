@@ -2,7 +2,7 @@ import io
 import json
 from dataclasses import replace
 
-from driftfloor.capture.pages import read
+from driftfloor.capture.page_replies import read
 from PIL import Image
 
 from tests.capture.sites import ACCOUNT, CUSTOM, QUESTION, SOURCE, Case, answering, answers, ask_all

@@ -1,7 +1,7 @@
 """Ways in which chat pages mislead a collector, each on a custom engine and on a preset."""
 
 import pytest
-from driftfloor.capture.pages import read
+from driftfloor.capture.page_replies import read
 
 from tests.capture.layouts import LAYOUTS
 from tests.capture.sites import ACCOUNT, CUSTOM, QUESTION, SOURCE, Case, answering, answers, ask_all

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from driftfloor.capture.evidence import Facts, compose
-from driftfloor.capture.pages import read
+from driftfloor.capture.page_replies import read
 from driftfloor.queries.pages import PageEngine
 from hypothesis import given
 from hypothesis import strategies as st
@@ -82,6 +82,15 @@ def test_no_evidence_makes_the_reader_raise_or_invent_an_answer(evidence):
     assert read(f'<meta name=driftfloor content="[{evidence}">', ENGINE).answer is None
 
 
-def test_reading_does_not_load_playwright():
-    code = "import sys, driftfloor.capture.pages; sys.exit('playwright' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+@pytest.mark.parametrize(
+    ("module", "heavy"),
+    [
+        ("capture.page_replies", "playwright"),
+        ("capture.trouble", "playwright httpx selectolax"),
+        ("waves.engines", "playwright httpx selectolax"),
+    ],
+)
+def test_a_library_is_loaded_only_when_it_is_needed(module, heavy):
+    code = f"import sys, driftfloor.{module}; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert not set(heavy.split()) & set(loaded.split())

@@ -5,7 +5,8 @@ import json
 import re
 
 from driftfloor.capture.browser import Browsers
-from driftfloor.capture.pages import read, resolve
+from driftfloor.capture.page_replies import read
+from driftfloor.capture.pages import resolve
 from driftfloor.capture.tab import Tab
 from driftfloor.queries.pages import PageEngine
 
