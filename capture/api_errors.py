@@ -48,7 +48,7 @@ def may_retry(status: int, headers: Mapping[str, str]) -> bool:
     return status in (408, 409, 429) or status >= 500
 
 
-def retry_after_seconds(headers: Mapping[str, str], text: str) -> float | None:
+def retry_after_seconds(headers: Mapping[str, str], text: str = "") -> float | None:
     after = headers.get("retry-after", "")
     in_body = re.search(r'"retryDelay":\s*"([\d.]+)s"', text)
     for read in (

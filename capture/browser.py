@@ -15,8 +15,8 @@ from .sitting import PageClient, quietly
 class Browsers:
     """Starts nothing until an engine needs it, and starts again what has crashed."""
 
-    def __init__(self, wave_number: int = 1) -> None:
-        self._wave_number = wave_number
+    def __init__(self, wave_number: int = 1, earlier_draws: int = 0) -> None:
+        self._wave_number, self._earlier_draws = wave_number, earlier_draws  # for the practice engine
         self._playwright: Playwright | None = None
         self._browsers: dict[str | bool, Browser] = {}
         self._practice: PracticeServer | None = None
@@ -33,7 +33,7 @@ class Browsers:
     def client(self, name: str, engine: PageEngine) -> PageClient:
         engine = resolve(name, engine)
         if engine.url is None:
-            self._practice = self._practice or PracticeServer(self._wave_number)
+            self._practice = self._practice or PracticeServer(self._wave_number, self._earlier_draws)
             engine = engine.model_copy(update={"url": f"{self._practice.url}/{engine.preset}"})
         return PageClient(name, engine, lambda: self.browser(engine))
 

@@ -67,7 +67,9 @@ class Draw:
             self._memory.replies.update(
                 hash(text) for text in set(self._watch.view.texts) - {"", *self.tab.old}
             )
-            await self._reveal()
+            await self._expand()
+            if self.engine.open_chips and (chips := self._watch.view.shown.get("chips")):
+                await self._open_chips(chips)
         return signalled
 
     def _passed(self, detail: str) -> None:
@@ -231,8 +233,8 @@ class Draw:
         # A reply whose request is still open has more likely stalled than ended.
         return engine.quiet_seconds * (10 if self.traffic.is_open and not signalled else 1)
 
-    async def _reveal(self) -> None:
-        """Opens what hides part of the answer or its sources. What stays shut is read as missing."""
+    async def _expand(self) -> None:
+        """Opens what hides part of the answer or its sources."""
         for selector in self.engine.expand:
             with suppress(Error):
                 if await self.tab.visible(selector).count():
@@ -241,16 +243,17 @@ class Draw:
                     async for view in self._watch.views(self.engine.quiet_seconds):
                         if still.seconds((view.reply, view.sources)) >= self.engine.settle_seconds:
                             break
-        if self.engine.open_chips and "chips" in self._watch.view.shown:
-            try:
-                for chip in await self.tab.visible(self._watch.view.shown["chips"]).all():
-                    await chip.click(timeout=3000)
-                    if not await self._watch.find("cards", 3):
-                        raise Error("no card opened")
-                    await self.tab.keep_open_cards()
-                    await self.tab.page.keyboard.press("Escape")
-                    await self.tab.visible(self._watch.view.shown["cards"]).first.wait_for(
-                        state="hidden", timeout=3000
-                    )
-            except Error:
-                await self.tab.call("forgetOpenCards")  # some of the sources would pass for all of them
+
+    async def _open_chips(self, chips: str) -> None:
+        """Keeps the cards of every chip or of none, as some of the sources would pass for all of them."""
+        with suppress(Error):
+            for chip in await self.tab.visible(chips).all():
+                await chip.click(timeout=3000)
+                if not (cards := await self._watch.find("cards", 3)):
+                    break
+                await self.tab.keep_open_cards()
+                await self.tab.page.keyboard.press("Escape")
+                await self.tab.visible(cards).first.wait_for(state="hidden", timeout=3000)
+            else:
+                return
+        await self.tab.forget_open_cards()

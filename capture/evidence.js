@@ -66,7 +66,6 @@ function keepOpenCards({ keys, selectors }) {
   const cards = outermost(matchAll(keys.cards).filter(isDrawn));
   const plan = { roots: new Set(cards), shells: new Set(), old: new Set(), stale: new Set(), dropped: () => false };
   opened.push(...cards.map((card) => write(card, { ...plan, matched: numberMatches(selectors) }, true)));
-  return cards.length;
 }
 
 function forgetOpenCards() {

@@ -28,19 +28,15 @@ async def sign_in(client: PageClient) -> None:
             f"The page of {client.name} did not open: {error.message.splitlines()[0]}"
         ) from None
     saved = None
-    while browser.is_connected():
-        is_over = not context.pages
-        with suppress(Error):  # a page in the middle of a redirect, or a browser that was quit
+    while browser.is_connected() and context.pages:
+        with suppress(Error):  # a page in the middle of a redirect, or one that was closed
+            page = context.pages[-1]
             # Reading the storage opens a tab for a moment, which would disturb the typing of a password.
-            if is_over or urlsplit(context.pages[-1].url).hostname == urlsplit(url).hostname:
-                now = (
-                    None
-                    if is_over
-                    else (await context.cookies(), await context.pages[-1].evaluate(STORED_KEYS))
-                )
-                if is_over or now != saved:
-                    client.sign_in.save(await context.storage_state(indexed_db=True))
-                    saved = now
-        if is_over:
-            return
+            if urlsplit(page.url).hostname == urlsplit(url).hostname:
+                stored = await context.cookies(), await page.evaluate(STORED_KEYS)
+                if stored != saved:
+                    await client.save_sign_in(context)
+                    saved = stored
         await asyncio.sleep(0.5)
+    with suppress(Error):  # the browser was quit
+        await client.save_sign_in(context)

@@ -59,8 +59,7 @@ def _without_answer(page: Evidence, engine: PageEngine) -> Reading:
 
 
 def _model(page: Evidence, engine: PageEngine) -> str | None:
-    for label in engine.model_label:
-        selector, _, attribute = label.partition("@")
+    for selector, attribute in engine.model_labels:
         names = [
             node.attributes.get(attribute) or "" if attribute else " ".join(node.text(separator=" ").split())
             for node in outermost(page.select([selector]))

@@ -76,7 +76,8 @@ def reply(question: str, preset: str, wave_number: int, times_asked: int) -> dic
 
 
 class PracticeServer:
-    def __init__(self, wave_number: int) -> None:
+    def __init__(self, wave_number: int, earlier_draws: int) -> None:
+        """Counting on from the wave's earlier draws keeps a later run from repeating their wording."""
         page = Path(__file__).with_name("practice.html").read_bytes()
         asked: Counter[tuple[str, str]] = Counter()
 
@@ -88,7 +89,8 @@ class PracticeServer:
                 question = self.rfile.read(int(self.headers["Content-Length"])).decode(errors="replace")
                 key = (question, self.path.strip("/"))
                 asked[key] += 1
-                self.respond("application/json", json.dumps(reply(*key, wave_number, asked[key])).encode())
+                given = reply(*key, wave_number, earlier_draws + asked[key])
+                self.respond("application/json", json.dumps(given).encode())
 
             def respond(self, kind: str, body: bytes) -> None:
                 self.send_response(200)

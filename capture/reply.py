@@ -6,6 +6,8 @@ from typing import Protocol
 
 from ..queries.outcomes import Outcome
 
+WALLS = (Outcome.LOGIN_REQUIRED, Outcome.BLOCKED)  # only a person can get past these
+
 
 @dataclass(frozen=True)
 class Reading:

@@ -7,6 +7,7 @@ cookies when it closes, and stays locked after a crash.
 import json
 import os
 import re
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -33,7 +34,7 @@ def file_stem(name: str, url: str | None) -> str:
 
 class SignIn:
     def __init__(self, name: str, url: str | None) -> None:
-        self._name = name
+        self.command = shlex.join(["driftfloor", "login", name])
         self.path = private_folder("sign-ins") / f"{file_stem(name, url)}.json"
 
     def load(self) -> Any:
@@ -43,8 +44,7 @@ class SignIn:
             return None
         except (OSError, ValueError):
             raise DriftfloorError(
-                f"The saved sign-in {self.path} cannot be read. "
-                f"Delete it and run `driftfloor login {self._name}`."
+                f"The saved sign-in {self.path} cannot be read. Delete it and run `{self.command}`."
             ) from None
 
     def save(self, state: Mapping[str, Any]) -> None:

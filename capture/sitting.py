@@ -14,7 +14,7 @@ from ..queries.outcomes import Outcome
 from ..queries.pages import PageEngine
 from .draw import Draw, Memory
 from .page_replies import read
-from .reply import Capture, Reading
+from .reply import WALLS, Capture, Reading
 from .signin import SignIn
 from .tab import Failure
 
@@ -44,6 +44,9 @@ class PageClient:
         finally:
             await sitting.close()
 
+    async def save_sign_in(self, context: BrowserContext) -> None:
+        self.sign_in.save(await context.storage_state(indexed_db=True))
+
 
 class PageSitting:
     def __init__(self, client: PageClient) -> None:
@@ -58,7 +61,7 @@ class PageSitting:
         """A chat page has no place for a system prompt, so one goes in front of the question."""
         page = self.last_draw = None
         try:
-            page = await asyncio.wait_for(self.open_page(), 3 * SPARE_SECONDS)
+            page = await asyncio.wait_for(self._open_page(), 3 * SPARE_SECONDS)
             draw = self.last_draw = Draw(page, self._engine, self._client.memory, signed_in=self._signed_in)
             return await self._capture(draw, f"{system}\n\n{question}" if system else question)
         except DriftfloorError as error:
@@ -74,7 +77,7 @@ class PageSitting:
             elif page:
                 await quietly(page.close())
 
-    async def open_page(self) -> Page:
+    async def _open_page(self) -> Page:
         browser = await self._client.browser()
         if self._context is None or self._context.browser is not browser:
             if self._engine.attach:
@@ -97,10 +100,9 @@ class PageSitting:
 
     async def _capture(self, draw: Draw, question: str) -> Capture:
         failure, final, signalled = None, False, False
+        getting_ready_seconds = min(self._engine.timeout_seconds, 120) + 10
         try:
-            async with asyncio.timeout(
-                self._engine.timeout_seconds + min(self._engine.timeout_seconds, 120) + 10
-            ):
+            async with asyncio.timeout(getting_ready_seconds + self._engine.timeout_seconds):
                 signalled = await draw.ask(question)
         except Failure as stop:
             failure, final = self._advise(stop.reading), stop.final
@@ -112,28 +114,23 @@ class PageSitting:
         evidence = await (quietly(keeping) if failure else asyncio.wait_for(keeping, SPARE_SECONDS))
         screenshot = await quietly(draw.tab.screenshot()) if evidence else None
         reading = failure or read(evidence or "", self._engine)
-        if reading.outcome in (Outcome.LOGIN_REQUIRED, Outcome.BLOCKED):
+        if reading.outcome in WALLS:
             final = True
         elif self._signed_in and self._context and not self._engine.attach:
-            await quietly(self._refresh_sign_in(self._context))
+            await quietly(self._client.save_sign_in(self._context))  # sites replace tokens as they are used
+        limited = reading.outcome is Outcome.RATE_LIMITED
         return Capture(
             sent=draw.sent,
             evidence=evidence,
             screenshot=screenshot,
             failure=failure,
-            retry_after_seconds=draw.traffic.retry_after_seconds
-            if reading.outcome is Outcome.RATE_LIMITED
-            else None,
+            retry_after_seconds=draw.traffic.retry_after_seconds if limited else None,
             final=final,
         )
 
-    async def _refresh_sign_in(self, context: BrowserContext) -> None:
-        """Sites replace their tokens as they are used."""
-        self._client.sign_in.save(await context.storage_state(indexed_db=True))
-
     def _advise(self, reading: Reading) -> Reading:
-        if reading.outcome in (Outcome.LOGIN_REQUIRED, Outcome.BLOCKED):
-            return replace(reading, detail=f"{reading.detail}. Run `driftfloor login {self._client.name}`.")
+        if reading.outcome in WALLS:
+            return replace(reading, detail=f"{reading.detail}. Run `{self._client.sign_in.command}`.")
         return reading
 
     def _explain(self, error: Exception) -> Reading:

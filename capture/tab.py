@@ -31,7 +31,7 @@ class Failure(Exception):
 
     def __init__(self, reading: Reading, *, final: bool = False) -> None:
         self.reading = reading
-        self.final = final or reading.outcome in (Outcome.LOGIN_REQUIRED, Outcome.BLOCKED)
+        self.final = final
 
 
 def misfit(detail: str, *, final: bool = False) -> Failure:
@@ -42,9 +42,8 @@ def misfit(detail: str, *, final: bool = False) -> Failure:
 class View:
     """What the page shows at one moment."""
 
-    shown: dict[str, str] = field(
-        default_factory=dict
-    )  # for each key, its first selector with a visible match
+    # For each key, its first selector with a visible match.
+    shown: dict[str, str] = field(default_factory=dict)
     title: str = ""
     texts: list[str] = field(default_factory=list)  # of all answer nodes
     reply: str = ""  # of those that reply to the question
@@ -67,7 +66,7 @@ class Tab:
         self._keys = {
             key: value for key, value in engine if isinstance(value, list) and key != "not_sources"
         } | {
-            "model_label": [label.partition("@")[0] for label in engine.model_label],
+            "model_label": [selector for selector, _ in engine.model_labels],
             "challenge": [*engine.challenge, CHALLENGES],
             "password": ["input[type=password]"],
         }
@@ -125,8 +124,11 @@ class Tab:
         self._lines = await self.call("remember")
         self.question, self.old = question, old
 
-    async def keep_open_cards(self) -> int:
-        return await self.call("keepOpenCards", selectors=self._selectors)
+    async def keep_open_cards(self) -> None:
+        await self.call("keepOpenCards", selectors=self._selectors)
+
+    async def forget_open_cards(self) -> None:
+        await self.call("forgetOpenCards")
 
     async def evidence(self, failure: Reading | None = None, *, signalled: bool = False) -> str:
         found = await self.call(

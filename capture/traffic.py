@@ -1,13 +1,13 @@
 """The requests that carry the question. They tell of a cut or refused reply that the page hides."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import unquote_plus, urlsplit
 
 from playwright.async_api import Page, Request, Response
 
 from ..queries.outcomes import Outcome
+from .api_errors import retry_after_seconds
 from .reply import Reading
 from .trouble import SHORT_REPLY, failure_in_status
 
@@ -54,8 +54,7 @@ class Traffic:
         if request in self._exchanges:
             self._exchanges[request].status = response.status
         if response.status == 429:
-            with suppress(ValueError):
-                self.retry_after_seconds = float(int(response.headers.get("retry-after", "")))
+            self.retry_after_seconds = retry_after_seconds(response.headers)
 
     def _ended(self, request: Request) -> None:
         if exchange := self._exchanges.get(request):

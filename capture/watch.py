@@ -15,7 +15,7 @@ from .traffic import Traffic
 from .trouble import failure_in_address, failure_in_notices, failure_in_status, named
 
 CONTROL_SECONDS = 20  # for a box or button to appear
-WALLS = {"challenge": Outcome.BLOCKED, "login_wall": Outcome.LOGIN_REQUIRED, "limit": Outcome.RATE_LIMITED}
+MARKED = {"challenge": Outcome.BLOCKED, "login_wall": Outcome.LOGIN_REQUIRED, "limit": Outcome.RATE_LIMITED}
 
 
 class Still:
@@ -67,7 +67,7 @@ class Watch:
             await asyncio.sleep(min(0.02 + (time.monotonic() - start) / 15, 0.2))
 
     def _trouble(self, view: View) -> Reading | None:
-        for key, outcome in WALLS.items():
+        for key, outcome in MARKED.items():
             if key in view.shown:
                 return named(outcome, f"its {key.replace('_', ' ')} is on the page")
         usable = "prompt_box" in view.shown

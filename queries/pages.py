@@ -1,15 +1,12 @@
 """A browser engine's table in study.toml. docs/engines.md explains each key."""
 
+import re
 from typing import Self
 from urllib.parse import urlsplit
 
-from pydantic import (
-    Field,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from .apis import API_PRESETS
 from .section import EngineSection, Texts
 
 SCHEMES = {"url": ("http", "https"), "attach": ("http", "https", "ws", "wss"), "remote": ("ws", "wss")}
@@ -64,6 +61,12 @@ class PageEngine(EngineSection):
     def asks_by_url(self) -> bool:
         return "{question}" in (self.url or "")
 
+    @property
+    def model_labels(self) -> list[tuple[str, str]]:
+        """Each selector, and the attribute to read if it names one. XPath has an @ of its own."""
+        split = (re.split(r"@(?=[\w-]+$)", label) for label in self.model_label)
+        return [(selector, "".join(attribute)) for selector, *attribute in split]
+
     @field_validator("url", "attach", "remote")
     @classmethod
     def _is_an_address(cls, value: str | None, info: ValidationInfo) -> str | None:
@@ -73,6 +76,13 @@ class PageEngine(EngineSection):
                 f"must be a whole address that starts with {' or '.join(f'{s}://' for s in schemes)}"
             )
         return value
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_no_api(cls, keys: object) -> object:
+        if isinstance(keys, dict) and (own := [key for key in ("base_url", "model") if key in keys]):
+            raise ValueError(f"{own[0]} is only for an API, so set preset to one of {', '.join(API_PRESETS)}")
+        return keys
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:

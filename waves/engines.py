@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
 from ..capture import api_requests, pages
-from ..capture.reply import Client, Reading
+from ..capture.reply import WALLS, Client, Reading
 from ..queries.apis import ApiEngine
 from ..queries.files import fingerprint
 from ..queries.outcomes import Outcome
@@ -45,7 +45,7 @@ class Engine:
             return "It can go on when its limit allows."
         if isinstance(self.settings, ApiEngine):
             return "Check its key, its model and its base_url."
-        command = "login" if cause in (Outcome.LOGIN_REQUIRED, Outcome.BLOCKED) else "doctor"
+        command = "login" if cause in WALLS else "doctor"
         return f"Run `driftfloor {command} {shlex.quote(self.name)}`."
 
 
@@ -77,7 +77,9 @@ def prepare(engines: Sequence[Engine]) -> None:
 
 
 @asynccontextmanager
-async def clients(engines: Sequence[Engine], wave_number: int = 1) -> AsyncIterator[dict[str, Client]]:
+async def clients(
+    engines: Sequence[Engine], wave_number: int = 1, earlier_draws: int = 0
+) -> AsyncIterator[dict[str, Client]]:
     async with AsyncExitStack() as stack:
         browsers = None
         ready: dict[str, Client] = {}
@@ -90,6 +92,6 @@ async def clients(engines: Sequence[Engine], wave_number: int = 1) -> AsyncItera
             else:
                 from ..capture.browser import Browsers
 
-                browsers = browsers or await stack.enter_async_context(Browsers(wave_number=wave_number))
+                browsers = browsers or await stack.enter_async_context(Browsers(wave_number, earlier_draws))
                 ready[name] = browsers.client(name, settings)
         yield ready

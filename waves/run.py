@@ -62,7 +62,7 @@ class Run:
         }
 
     async def capture(self) -> None:
-        async with clients(self.engines, self._plan.number) as ready:
+        async with clients(self.engines, self._plan.number, self._stored.height) as ready:
             work = [
                 asyncio.create_task(self._sittings(engine, ready[engine.name])) for engine in self.engines
             ]

@@ -6,7 +6,7 @@ from collections import Counter, deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from ..capture.reply import Capture, Reading, Sitting
+from ..capture.reply import WALLS, Capture, Reading, Sitting
 from ..queries.outcomes import OBSERVED, Outcome
 from ..queries.questions import Question
 from .engines import Engine
@@ -89,7 +89,7 @@ class Pass:
     def _after_failure(self, question: Question, capture: Capture, reading: Reading) -> Halt | None:
         outcome, failures = reading.outcome, self.pace.failures
         wait = capture.retry_after_seconds
-        if capture.final or outcome in (Outcome.LOGIN_REQUIRED, Outcome.BLOCKED):
+        if capture.final or outcome in WALLS:
             return Halt(outcome, _why(reading), wait)
         if wait is not None and wait > LONGEST_WAIT_SECONDS:
             return Halt(outcome, f"it asks for a pause of {wait / 60:,.0f} minutes", wait)

@@ -1,3 +1,4 @@
+import shlex
 from typing import Annotated
 
 import typer
@@ -11,4 +12,4 @@ def command(
     """Sign in to an engine by hand, once. Close the window when you are done."""
     say("A browser window will open. Sign in, wait for the chat to show, then close the window.", err=True)
     path = open_study(study).login(engine)
-    say(f"The sign-in is kept in {path}. Check it with `driftfloor doctor {engine}`.")
+    say(f"The sign-in is kept in {path}. Check it with `driftfloor doctor {shlex.quote(engine)}`.")

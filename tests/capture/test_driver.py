@@ -45,6 +45,7 @@ def test_pages_of_other_builds():
             "one reused node": CUSTOM.case(reused, "say('Ask me anything')"),
             "shadow": CUSTOM.case(shadow, answer="chat-turn .reply"),
             "playwright syntax": CUSTOM.case(PLAIN, answer="xpath=//div[@data-body]", submit="text=Send"),
+            "xpath label": CUSTOM.case(PLAIN, model_label="xpath=//*[@id='model']"),
             "block in a paragraph": CUSTOM.case(nested, answer=".reply p"),
             "frame": Case(
                 "<iframe src=/inner width=700 height=400></iframe>", CUSTOM.keys | {"frame": "iframe"}

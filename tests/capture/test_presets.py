@@ -126,6 +126,7 @@ def test_an_unknown_preset_lists_the_known_ones():
         ({"preset": "grok", "url": "grok.com"}, "starts with http://"),
         ({"preset": "grok", "url": "file:///tmp/page.html"}, "starts with http://"),
         ({"preset": "grok", "attach": "http://127.0.0.1:1", "remote": "ws://127.0.0.1:2"}, "keep one"),
+        ({"preset": "gemini", "model": "m"}, "only for an API.*gemini-api"),
         ({"preset": "grok", "locale": "German"}, "locale"),
     ],
 )

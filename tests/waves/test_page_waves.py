@@ -1,8 +1,10 @@
 """Waves in a real browser."""
 
+from datetime import timedelta
+
 from driftfloor.waves import evidence
 
-from tests.waves.servers import edit, page_echo, rows, write_study
+from tests.waves.servers import Clocked, edit, page_echo, rows, write_study
 
 QUICK = "quiet_seconds = 0.3"
 
@@ -45,3 +47,18 @@ def test_throttling_and_a_login_wall_are_never_answers_and_hold_up_no_other_engi
         "walled": ["login_required"],
     }
     assert capsys.readouterr().err.count("`driftfloor login walled`") == 1
+
+
+def test_a_page_that_asks_for_an_endless_pause_stops_only_itself(server, tmp_path):
+    server.reply = lambda _: (429, "", {"Retry-After": 10**15})
+    study = write_study(tmp_path, server.page(extra=QUICK), 1, 1)
+    assert (study.wave().state, rows(study)["outcome"].to_list()) == ("open", ["rate_limited"])
+
+
+def test_the_practice_engine_rewords_its_answers_from_one_run_to_the_next(tmp_path):
+    tables = '[engines.p]\npreset = "practice-steady"\ndaily_cap = 1'
+    study = write_study(tmp_path, tables, 1, 2, Clocked)
+    study.wave()
+    study.time += timedelta(days=1)
+    assert study.wave().state == "complete"
+    assert rows(study)["answer"].n_unique() == 2
