@@ -50,7 +50,7 @@ def _without_answer(page: Evidence, engine: PageEngine) -> Reading:
     if failure := failure_in_reply(shown, page.facts.question):
         return failure
     if page.answer_blocks(engine.answer) and page.facts.signalled:
-        return Reading(Outcome.ERROR, detail="The engine finished with an empty reply.")
+        return Reading(Outcome.MISSING, detail="The engine finished with an empty reply.")
     if page.facts.signalled or overlooked or len(shown) > 40:
         return Reading(
             Outcome.UNPARSED, detail=f"The page replied, but answer = {engine.answer} matches no reply."

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from ..queries.apis import ApiEngine
 from ..queries.draws import DRAW
 from ..queries.outcomes import OBSERVED, Outcome
 from . import evidence
@@ -16,6 +17,7 @@ from .plan import last_attempts
 from .run import VERSION, columns_of
 
 RESULTS = ("changed", "same", "not_better", "evidence_lost")
+_NOTHING_FOUND = (Outcome.UNPARSED, Outcome.MISSING, Outcome.TIMED_OUT, Outcome.NO_ANSWER)
 
 
 def reparse(folder: Path, engines: dict[str, Engine], waves: Sequence[str]) -> pl.DataFrame:
@@ -27,7 +29,11 @@ def reparse(folder: Path, engines: dict[str, Engine], waves: Sequence[str]) -> p
         # A draw with no parser failed before there was anything to read, such as by timing out.
         draws = draws.filter(pl.col("engine").is_in(list(engines))).drop_nulls(["parser", "evidence_sha256"])
         for (name,), group in draws.group_by("engine", maintain_order=True):
-            read = [_read_again(folder, engines[str(name)], draw) for draw in group.iter_rows(named=True)]
+            engine = engines[str(name)]
+            if isinstance(engine.settings, ApiEngine):
+                # A reply is read against its request, such as its token limit.
+                group = group.filter(pl.col("setup").str.starts_with(engine.setup))
+            read = [_read_again(folder, engine, draw) for draw in group.iter_rows(named=True)]
             if changed := [draw for result, draw in read if result == "changed"]:
                 archive.add_draws(pl.DataFrame(changed, DRAW))
             tally = Counter(result for result, _ in read)
@@ -45,7 +51,7 @@ def _read_again(folder: Path, engine: Engine, draw: dict[str, Any]) -> tuple[str
     if all(new[key] == draw[key] for key in new if key != "detail"):
         return "same", draw
     # Selectors that were repaired for today's layout need not fit last year's.
-    lost_answer = draw["outcome"] in OBSERVED and new["outcome"] in (Outcome.UNPARSED, Outcome.MISSING)
+    lost_answer = draw["outcome"] in OBSERVED and new["outcome"] in _NOTHING_FOUND
     lost_citations = new["answer"] and draw["citations"] and not new["citations"]
     if lost_answer or lost_citations:
         return "not_better", draw

@@ -6,11 +6,14 @@ from datetime import timedelta
 import polars as pl
 import pytest
 from driftfloor.capture import api_replies
+from driftfloor.capture.evidence import Facts, compose
 from driftfloor.queries.draws import IDENTITY
 from driftfloor.queries.errors import BadInput
 from driftfloor.queries.questions import Question
 from driftfloor.waves import engines, evidence, sitting
+from driftfloor.waves.reparse import reparse
 
+from tests.capture.api_samples import mistral
 from tests.waves.servers import Clocked, chat, echo, edit, records, rows, wait_for, write_study
 
 DENIED = (401, {"error": {"message": "No"}}, {})
@@ -246,6 +249,37 @@ def test_evidence_outlives_a_parser_that_crashes_and_is_read_again(server, tmp_p
     assert (study.wave().state, len(server.requests)) == ("complete", 3)
     with pytest.raises(BadInput, match="no engine 'b'"):
         study.reparse(["b"])
+
+
+@pytest.mark.parametrize(
+    "keys", [{"answer": [".new"]}, {"remove": ["p"]}, {"answer": ["b"], "no_answer": ["p"]}]
+)
+def test_selectors_for_another_layout_never_take_an_answer_away(server, tmp_path, keys):
+    study = write_study(tmp_path, server.page())
+    page = compose(Facts(signalled="remove" in keys), '<div class="reply"><p>Plannery.</p></div>')
+    draw = {
+        "wave": "w",
+        "engine": "p",
+        "outcome": "answered",
+        "answer": "Plannery.",
+        "parser": "0",
+        "reading": 1,
+    }
+    draw["evidence_sha256"] = evidence.save(tmp_path, "evidence", page.encode())
+    study.archive.add_draws(pl.DataFrame([draw]))
+    repaired = engines.Engine("p", study.settings.engines["p"].model_copy(update=keys), "")
+    assert reparse(tmp_path, {"p": repaired}, ["w"])["not_better"].item() == 1
+
+
+def test_a_higher_token_limit_does_not_make_an_old_answer_whole(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("MISTRAL_API_KEY", "made-up")
+    server.reply = lambda _: mistral()
+    tables = server.api(extra="max_tokens = 1").replace("openai-compatible", "mistral-api")
+    study = write_study(tmp_path, tables, 1, 1)
+    study.wave()
+    edit(study, "max_tokens = 1", "max_tokens = 9000")
+    study.reparse()
+    assert rows(study)["outcome"].to_list() == ["truncated"]
 
 
 def test_half_an_emoji_does_not_end_the_wave(server, tmp_path):
