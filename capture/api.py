@@ -12,8 +12,8 @@ import httpx
 
 from ..queries.outcomes import Outcome
 from .api_errors import is_final, may_retry, refusal, retry_after_seconds
-from .api_keys import secret, secrets_file
 from .api_requests import Api, Json, request
+from .private import secret, secrets_file
 from .reply import Capture, Reading
 
 MOST_BYTES = 20_000_000

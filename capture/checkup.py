@@ -6,8 +6,9 @@ from playwright.async_api import Page
 
 from ..queries.outcomes import OBSERVED
 from .page_replies import read
+from .private import private_folder
 from .reply import Reading
-from .signin import file_stem, private_folder
+from .signin import file_stem
 from .sitting import PageClient
 
 Step = tuple[str, bool, str]

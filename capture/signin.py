@@ -5,25 +5,15 @@ cookies when it closes, and stays locked after a crash.
 """
 
 import json
-import os
 import re
 import shlex
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from platformdirs import user_data_path
-
 from ..queries.errors import DriftfloorError
 from ..queries.files import fingerprint, replacing
-
-
-def private_folder(name: str) -> Path:
-    folder = Path(os.environ.get("DRIFTFLOOR_HOME") or user_data_path("driftfloor", appauthor=False)) / name
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder.chmod(0o700)
-    return folder
+from .private import private_folder
 
 
 def file_stem(name: str, url: str | None) -> str:

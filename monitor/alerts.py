@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 from filelock import FileLock, Timeout
 
-from ..capture.api_keys import secret, secrets_file
+from ..capture.private import secret, secrets_file
 from ..queries.calendar import Alerts
 from ..queries.errors import DriftfloorError
 from ..queries.files import fingerprint

@@ -8,17 +8,19 @@ import sys
 from pathlib import Path
 from xml.sax.saxutils import escape
 
+from ..capture.private import private_home
 from ..queries.errors import BadInput
 from ..queries.files import fingerprint
 
 EVERY_MINUTES = 10
-_PASSED_ON = ("DRIFTFLOOR_HOME", "DRIFTFLOOR_BROWSER", "PLAYWRIGHT_BROWSERS_PATH")
+_PASSED_ON = ("DRIFTFLOOR_BROWSER", "DRIFTFLOOR_BROWSER_ARGS", "PLAYWRIGHT_BROWSERS_PATH")
 
 
 def entry(system: str, study: Path) -> str:
     # Without -P, a Python file in the folder that the system starts us in could shadow a library.
     command = [sys.executable, "-P", "-m", "driftfloor.monitor", "schedule", "--study", str(study)]
     environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+    environment["DRIFTFLOOR_HOME"] = str(private_home())  # it can depend on variables that a service lacks
     for word in (*command, *environment.values()):
         if not word.isprintable():
             raise BadInput(f"{word!r} has a line break or another control character. Rename it.")

@@ -55,9 +55,7 @@ class Schedule(Section):
 
     @property
     def zone(self) -> tzinfo:
-        from tzlocal import get_localzone
-
-        return ZoneInfo(self.timezone) if self.timezone else get_localzone()
+        return ZoneInfo(self.timezone) if self.timezone else _local_zone()
 
     def next_after(self, moment: datetime) -> datetime:
         """The calendar's first time after `moment`, in UTC.
@@ -85,6 +83,17 @@ class Alerts(Section):
 
 class Evidence(Section):
     screenshot_days: float | None = Field(default=None, ge=0, le=36500)  # kept for ever if left out
+
+
+def _local_zone() -> tzinfo:
+    from tzlocal import get_localzone
+
+    try:
+        return get_localzone()
+    except (KeyError, ValueError):  # it has no IANA name, as with TZ=JST-9, or has two
+        from dateutil.tz import tzlocal
+
+        return tzlocal()
 
 
 @cache

@@ -5,9 +5,9 @@ from email.utils import format_datetime
 import pytest
 from driftfloor.capture import api as client
 from driftfloor.capture.api_errors import retry_after_seconds
-from driftfloor.capture.api_keys import secrets_file
 from driftfloor.capture.api_replies import read
 from driftfloor.capture.api_requests import request, resolve
+from driftfloor.capture.private import secrets_file
 from driftfloor.queries.apis import API_PRESETS, ApiEngine
 from driftfloor.queries.errors import BadInput
 from driftfloor.waves.loop import run_async

@@ -43,6 +43,15 @@ def test_launchd_and_task_scheduler_get_the_path_as_text():
     assert task.findtext(".//{*}Arguments").endswith(f'--study "{path}" --once')
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="XDG_DATA_HOME is for Linux")
+@pytest.mark.parametrize("variable", ["XDG_DATA_HOME", "DRIFTFLOOR_HOME"])
+def test_a_service_finds_the_sign_ins_that_the_shell_does(tmp_path, monkeypatch, variable):
+    monkeypatch.delenv("DRIFTFLOOR_HOME")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv(variable, str(tmp_path) if variable == "XDG_DATA_HOME" else "driftfloor")
+    assert f"DRIFTFLOOR_HOME={tmp_path}/driftfloor " in entry("cron", tmp_path)
+
+
 @pytest.mark.parametrize(("system", "name"), [("cron", "two\nlines"), ("windows", "%TEMP%")])
 def test_a_path_that_cannot_stay_text_is_refused(system, name):
     with pytest.raises(BadInput, match="Rename"):

@@ -82,3 +82,9 @@ def test_a_study_without_an_engine_opens_no_wave(tmp_path):
     write_study(tmp_path, "")
     assert "has no engine to ask" in run("wave", "--study", tmp_path, code=2).stderr
     assert not (tmp_path / "pending").exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no TZ variable")
+def test_a_time_zone_without_a_name(server, tmp_path):
+    write_study(tmp_path, server.api(), 1, 1)
+    assert "complete" in run("wave", "--study", tmp_path, env=os.environ | {"TZ": "JST-9"}).stdout

@@ -1,10 +1,23 @@
-"""API keys and notification addresses, which stay outside the study so that it is safe to share."""
+"""The folder for sign-ins, API keys and notification addresses. It is no part of any study."""
 
 import os
 from pathlib import Path
 
+from platformdirs import user_data_path
+
 from ..queries.files import decode, read_bytes
-from .signin import private_folder
+
+
+def private_home() -> Path:
+    home = os.environ.get("DRIFTFLOOR_HOME") or user_data_path("driftfloor", appauthor=False)
+    return Path(home).expanduser().absolute()
+
+
+def private_folder(name: str) -> Path:
+    folder = private_home() / name
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.chmod(0o700)
+    return folder
 
 
 def secrets_file() -> Path:
