@@ -1,12 +1,13 @@
 """A wave from its opening to its close, for `wave` and for the scheduler."""
 
 import itertools
+import math
 import sys
 import threading
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 import polars as pl
 from rich.console import Console
@@ -14,6 +15,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from ..queries.apis import ApiEngine
 from ..queries.errors import BadInput
+from ..queries.pages import PageEngine
 from ..waves import engines, plan
 from ..waves.evidence import expire_screenshots
 from ..waves.loop import run_async
@@ -22,7 +24,7 @@ from ..waves.run import Run
 from .commands.common import say
 from .folder import StudyFolder
 
-GUESSED_SECONDS = {"page": 30, "api": 10}
+GUESSED_SECONDS = {PageEngine: 30, ApiEngine: 10}
 
 
 @dataclass(frozen=True)
@@ -79,16 +81,7 @@ class Runner:
         with self.archive.read() as reader:
             captured = [record.key for record in reader.records("wave")]
             taken = {*captured, *reader.frame("SELECT DISTINCT wave FROM all_draws").to_series()}
-        if name is None:
-            today = now.astimezone(settings.schedule.zone).date()
-            names = (f"{today}-{n}" if n > 1 else str(today) for n in itertools.count(1))
-            name = next(name for name in names if name not in taken)
-        elif name in taken:
-            raise BadInput(f"An imported wave is called {name!r} already. Choose another name.")
-        elif not (0 < len(name) <= 100 and name.isprintable() and name == name.strip()):
-            raise BadInput(
-                f"{name!r} cannot name a wave. Use 1 to 100 characters, with no space at either end."
-            )
+        name = _free_name(name, now.astimezone(settings.schedule.zone).date(), taken)
         design, questions, setups = settings.study, self.study.questions, engines.setups(settings)
         for note in self.study.before_wave():
             self.tell(note)
@@ -111,30 +104,20 @@ class Runner:
 
     def _forecast(self, new: Plan) -> str:
         with self.archive.read() as reader:
-            usual = dict(
-                reader.frame("SELECT engine, median(seconds) FROM all_draws GROUP BY ALL").iter_rows()
-            )
-        seconds, notes = [new.window_seconds * (1 - 1 / new.replicates)], []
-        for name, engine in engines.resolve(self.study.settings).items():
-            draws, settings = new.planned.get(name, 0), engine.settings
-            each = usual.get(name) or GUESSED_SECONDS["api" if isinstance(settings, ApiEngine) else "page"]
-            seconds.append(
-                draws * max((each + settings.pause_seconds) / engine.concurrency, settings.pause_seconds)
-            )
-            if settings.daily_cap and draws > settings.daily_cap:
-                days = -(-draws // settings.daily_cap)
-                notes.append(
-                    f"\nAt its daily cap, {name} needs {days} days. "
+            usual = engines.usual_seconds(reader)
+        known = engines.resolve(self.study.settings)
+        seconds, notes = [new.window_seconds * (1 - 1 / new.replicates)], ""
+        for name, draws in new.planned.items():
+            seconds.append(draws * _seconds_per_draw(known[name], usual.get(name)))
+            if (cap := known[name].settings.daily_cap) and draws > cap:
+                notes += (
+                    f"\nAt its daily cap, {name} needs {math.ceil(draws / cap)} days. "
                     f"The wave closes on {self.local(new.deadline)}."
                 )
-        guess = (
-            ""
-            if all(usual.get(name) for name in new.setups)
-            else " (a guess, until each engine has been timed)"
-        )
+        guess = " (a guess, until each engine has been timed)" if new.setups.keys() - usual.keys() else ""
         return (
             f"Wave {new.name}: {sum(new.planned.values()):,} draws on {', '.join(new.setups)}, "
-            f"about {_duration(max(seconds))}{guess}.{''.join(notes)}"
+            f"about {_duration(max(seconds))}{guess}.{notes}"
         )
 
     def _mention_edits(self, frozen: Plan) -> None:
@@ -209,6 +192,23 @@ def unread_citations(coverage: pl.DataFrame) -> dict[str, str]:
         for engine, count in coverage.select("engine", "citations_unread").iter_rows()
         if count
     }
+
+
+def _free_name(name: str | None, today: date, taken: set[str]) -> str:
+    if name is None:
+        names = (f"{today}-{n}" if n > 1 else str(today) for n in itertools.count(1))
+        return next(name for name in names if name not in taken)
+    if name in taken:
+        raise BadInput(f"An imported wave is called {name!r} already. Choose another name.")
+    if not (0 < len(name) <= 100 and name.isprintable() and name == name.strip()):
+        raise BadInput(f"{name!r} cannot name a wave. Use 1 to 100 characters, with no space at either end.")
+    return name
+
+
+def _seconds_per_draw(engine: engines.Engine, usual: float | None) -> float:
+    pause = engine.settings.pause_seconds
+    asking = usual or GUESSED_SECONDS[type(engine.settings)]
+    return max((asking + pause) / engine.concurrency, pause)
 
 
 def _duration(seconds: float) -> str:

@@ -12,9 +12,10 @@ from ..capture import api_requests, pages
 from ..capture.reply import WALLS, Client, Reading
 from ..queries.apis import ApiEngine
 from ..queries.files import fingerprint
-from ..queries.outcomes import Outcome
+from ..queries.outcomes import OBSERVED, Outcome
 from ..queries.pages import PageEngine
 from ..queries.settings import Settings
+from .archive import Reader
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,16 @@ def resolve(settings: Settings) -> dict[str, Engine]:
 def setups(settings: Settings) -> dict[str, str]:
     """Each engine's hash of the settings that shape its answers."""
     return {name: engine.setup for name, engine in resolve(settings).items()}
+
+
+def usual_seconds(reader: Reader) -> dict[str, float]:
+    """The median time of a draw, for each engine that has been timed. Failures say nothing about it."""
+    medians = reader.frame(
+        "SELECT engine, median(seconds) FROM all_draws "
+        "WHERE seconds IS NOT NULL AND outcome IN ? GROUP BY ALL",
+        [[outcome.value for outcome in OBSERVED]],
+    )
+    return dict(medians.iter_rows())
 
 
 def prepare(engines: Sequence[Engine]) -> None:

@@ -282,6 +282,15 @@ def test_a_higher_token_limit_does_not_make_an_old_answer_whole(server, tmp_path
     assert rows(study)["outcome"].to_list() == ["truncated"]
 
 
+def test_only_draws_that_succeeded_tell_how_long_one_takes(server, tmp_path):
+    server.reply = lambda request: DENIED if "/a/" in request.path else echo(request)
+    study = write_study(tmp_path, server.api("a") + server.api("b"), 1, 1)
+    study.wave()
+    with study.archive.read() as reader:
+        usual = engines.usual_seconds(reader)
+    assert usual == {"b": rows(study).filter(engine="b")["seconds"].item()}
+
+
 def test_half_an_emoji_does_not_end_the_wave(server, tmp_path):
     server.reply = lambda _: chat("Fine \ud83d\x00")
     study = write_study(tmp_path, server.api(), 1, 1)
