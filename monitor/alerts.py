@@ -11,17 +11,16 @@ import polars as pl
 from filelock import FileLock, Timeout
 
 from ..capture.private import secret, secrets_file
-from ..queries.calendar import Alerts
 from ..queries.errors import DriftfloorError
 from ..queries.files import fingerprint
 from ..waves.archive import Record
 from ..waves.plan import Plan
 from .publishing import Publishing
-from .runner import Runner, unread_citations
+from .runner import Runner, WaveResult
 
 RETRY_AFTER = timedelta(minutes=5)
 GIVE_UP_AFTER = timedelta(days=14)
-_KINDS = ("calendar", "wave", "wave_end", "stop", "missed", "reviewed", "alert", "alert_sent", "alert_done")
+_KINDS = "calendar wave wave_end stop missed reviewed recipients alert alert_sent alert_done"
 
 Alert = tuple[str, str, str]  # a key, "health" or "findings", and the text
 
@@ -32,11 +31,16 @@ class _Log:
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
         with runner.archive.read() as reader:
-            self.records = {kind: reader.records(kind) for kind in _KINDS}
+            self.records = {kind: reader.records(kind) for kind in _KINDS.split()}
         self.grew = False
 
     def keys(self, kind: str) -> set[str]:
         return {record.key for record in self.records[kind]}
+
+    @property
+    def recipients(self) -> dict[str, str]:
+        """The name of each audience that has one, and the study's `title`."""
+        return self.records["recipients"][-1].body if self.records["recipients"] else {}
 
     def scheduled(self, kind: str) -> list[Record]:
         """Without what happened before the scheduler first ran, which is not news."""
@@ -63,13 +67,13 @@ class _Log:
 class Alerter:
     def __init__(self, runner: Runner) -> None:
         self._runner, self._study = runner, runner.study
-        # Kept from the last good reading, so that a broken study.toml can itself be reported.
-        self._recipients, self._title = Alerts(), runner.study.path.name
 
     def trouble(self, error: Exception) -> None:
         """Stores an alert that the scheduler cannot do its work: once a week, for as long as that lasts."""
         text = str(error) if isinstance(error, DriftfloorError) else f"{type(error).__name__}: {error}"
-        key = f"trouble/{self._runner.now():%G-%V}/{fingerprint(text)[:16]}"
+        # One full disk fails under ever new file names.
+        cause = re.sub(r"\S*[/\\]\S*", "", text)
+        key = f"trouble/{self._runner.now():%G-%V}/{fingerprint(cause)[:16]}"
         try:
             _Log(self._runner).alert([(key, "health", f"The scheduler is held up. {text}")])
         except (DriftfloorError, OSError):  # the archive itself is the trouble
@@ -79,9 +83,8 @@ class Alerter:
         """Analyses newly closed waves and sends what is due. Returns when to try again, if need be."""
         with suppress(Timeout), FileLock(self._study.path / ".alerts.lock", timeout=0):
             try:
-                settings = self._study.settings
-                self._recipients, self._title = settings.alerts, settings.study.name or self._title
                 log = _Log(self._runner)
+                self._note_recipients(log)
                 log.alert(_health(log))
                 self._review(log)
             except Exception as error:
@@ -92,29 +95,29 @@ class Alerter:
                 return None
         return self._runner.now() + RETRY_AFTER
 
+    def _note_recipients(self, log: _Log) -> None:
+        """They are kept in the archive, so that a broken study.toml can itself be reported to them."""
+        settings = self._study.settings
+        named = settings.alerts.model_dump(exclude_none=True)
+        if settings.study.name:
+            named["title"] = settings.study.name
+        if named != log.recipients:
+            log.add("recipients", "", **named)
+
     def _review(self, log: _Log) -> None:
         waves = [end.key for end in log.scheduled("wave_end") if end.key not in log.keys("reviewed")]
         if not waves or self._runner.stop.is_set():
             return
-        for record in log.records["wave"]:
-            if record.key in waves:
-                log.alert(self._coverage(Plan.of(record)))
+        results = [self._runner.result(Plan.of(wave)) for wave in log.records["wave"] if wave.key in waves]
+        for result in results:
+            log.alert(_coverage(result))
         study = Publishing(self._study.path)
-        result = study.analyze(report=True)
-        log.alert(_verdicts(result.verdicts.filter(pl.col("wave").is_in(waves))))
+        verdicts = study.analyze(report=True).verdicts
+        for result in results:
+            log.alert(_verdicts(verdicts, result))
         for wave in waves:
             log.add("reviewed", wave)
         self._runner.tell(f"Analysed wave {waves[-1]}; the report is {study.exports / 'report.html'}")
-
-    def _coverage(self, plan: Plan) -> Iterator[Alert]:
-        result = self._runner.result(plan)
-        if result.state == "incomplete":
-            short = result.coverage.filter(pl.col("observed") < pl.col("planned")).to_dicts()
-            counts = ", ".join(f"{r['engine']} has {r['observed']:,} of {r['planned']:,}" for r in short)
-            text = f"Wave {plan.name} closed as incomplete: {counts} draws. See `driftfloor status`."
-            yield f"incomplete/{plan.name}", "health", text
-        for engine, text in unread_citations(result.coverage).items():
-            yield f"citations/{plan.name}/{engine}", "health", f"In wave {plan.name}, {text}"
 
     def _deliver(self, log: _Log) -> bool:
         """Whether nothing is left to send."""
@@ -131,7 +134,7 @@ class Alerter:
     def _send(self, log: _Log, alert: Record) -> bool:
         """Whether each address has the alert now. One that has it already does not get it again."""
         audience, tell = alert.body["audience"], self._runner.tell
-        recipient = getattr(self._recipients, audience)
+        recipient, title = log.recipients.get(audience), log.recipients.get("title", self._study.path.name)
         variable = f"DRIFTFLOOR_NOTIFY_{recipient.upper()}" if recipient else "DRIFTFLOOR_NOTIFY"
         addresses = re.split(r"[\s,]+(?=[\w+]+://)", value) if (value := secret(variable)) else []
         if recipient and not addresses:
@@ -142,7 +145,7 @@ class Alerter:
         for number, address in enumerate(addresses, 1):
             if number in arrived:
                 continue
-            if _notify(address, f"driftfloor {audience}: {self._title}", alert.body["text"]):
+            if _notify(address, f"driftfloor {audience}: {title}", alert.body["text"]):
                 log.add("alert_sent", alert.key, address=number)
                 arrived.add(number)
             else:
@@ -159,15 +162,27 @@ def _health(log: _Log) -> Iterator[Alert]:
         yield f"missed/{missed.key}", "health", missed.body["text"]
 
 
-def _verdicts(verdicts: pl.DataFrame) -> Iterator[Alert]:
-    for row in verdicts.filter(provisional=0).iter_rows(named=True):
-        engine, wave, reason = row["engine"], row["wave"], row["reason"] or ""
-        if row["verdict"] == "changed":
-            text = f"{engine} changed in wave {wave}, beyond its own noise. {reason}"
-            yield f"changed/{wave}/{engine}", "findings", text.strip()
-        elif row["verdict"] == "undecidable":
-            text = f"Whether {engine} changed in wave {wave} cannot be decided. {reason}"
-            yield f"undecidable/{wave}/{engine}", "health", text.strip()
+def _coverage(wave: WaveResult) -> Iterator[Alert]:
+    if wave.state == "incomplete":
+        short = wave.coverage.filter(pl.col("observed") < pl.col("planned")).to_dicts()
+        counts = ", ".join(f"{r['engine']} has {r['observed']:,} of {r['planned']:,}" for r in short)
+        text = f"Wave {wave.name} closed as incomplete: {counts} draws. See `driftfloor status`."
+        yield f"incomplete/{wave.name}", "health", text
+    for engine, text in wave.warnings.items():
+        yield f"citations/{wave.name}/{engine}", "health", f"In wave {wave.name}, {text}"
+
+
+def _verdicts(verdicts: pl.DataFrame, wave: WaveResult) -> Iterator[Alert]:
+    final = verdicts.filter(provisional=0, wave=wave.name).select("engine", "verdict", "reason")
+    for engine, verdict, reason in final.iter_rows():
+        key, why = f"{verdict}/{wave.name}/{engine}", f": {reason}." if reason else "."
+        if verdict == "undecidable":
+            yield key, "health", f"Whether {engine} changed in wave {wave.name} cannot be decided{why}"
+        elif verdict == "changed" and engine in wave.stopped_citing:
+            text = f"{engine} reads as changed in wave {wave.name}, perhaps only for its lost citations."
+            yield key, "health", text
+        elif verdict == "changed":
+            yield key, "findings", f"{engine} changed in wave {wave.name}{why}"
 
 
 def _notify(address: str, title: str, text: str) -> bool:

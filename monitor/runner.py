@@ -33,6 +33,23 @@ class WaveResult:
     state: str  # "complete", "incomplete", or "open" if `wave` can still resume it
     deadline: datetime
     coverage: pl.DataFrame  # per engine: planned, observed, failed, citations_unread, not_asked
+    stopped_citing: list[str]  # engines whose citations have vanished, or else no longer fit their selectors
+
+    @property
+    def warnings(self) -> dict[str, str]:
+        """For each engine whose citations are in doubt, why, and what to do."""
+        doubts = {
+            engine: f"the citations of {count:,} answers could not be read, and count as missing."
+            for engine, count in self.coverage.select("engine", "citations_unread").iter_rows()
+            if count
+        }
+        for engine in self.stopped_citing:
+            doubts[engine] = (
+                "no answer cites a source, unlike in its previous wave. "
+                "Either it has stopped citing, or a redesign hides its sources."
+            )
+        repair = "If `driftfloor doctor` misses sources, repair the engine and run `driftfloor reparse`."
+        return {engine: f"{engine}: {doubt} {repair}" for engine, doubt in doubts.items()}
 
 
 class Runner:
@@ -177,21 +194,11 @@ class Runner:
     def result(self, frozen: Plan) -> WaveResult:
         with self.archive.read() as reader:
             states = {record.key: record.body["state"] for record in reader.records("wave_end")}
-            coverage = plan.coverage(reader, frozen)
-        return WaveResult(frozen.name, states.get(frozen.name, "open"), frozen.deadline, coverage)
+            coverage, silent = plan.coverage(reader, frozen), plan.stopped_citing(reader, frozen)
+        return WaveResult(frozen.name, states.get(frozen.name, "open"), frozen.deadline, coverage, silent)
 
     def local(self, moment: datetime) -> str:
         return f"{moment.astimezone(self.study.settings.schedule.zone):%a %Y-%m-%d %H:%M %Z}"
-
-
-def unread_citations(coverage: pl.DataFrame) -> dict[str, str]:
-    """A warning for each engine that has answers whose citations could not be read."""
-    return {
-        engine: f"{engine}: the citations of {count:,} answers could not be read, and count as missing. "
-        "Run `driftfloor doctor`, repair the engine's `citations`, then run `driftfloor reparse`."
-        for engine, count in coverage.select("engine", "citations_unread").iter_rows()
-        if count
-    }
 
 
 def _free_name(name: str | None, today: date, taken: set[str]) -> str:

@@ -15,6 +15,8 @@ from ..queries.questions import Question
 from . import stored
 from .archive import Archive, Reader, Record
 
+LEAST_CITED_BEFORE = 5  # fewer answers can all lose their citations by chance
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -142,6 +144,27 @@ def coverage(reader: Reader, plan: Plan) -> pl.DataFrame:
         .fill_null(0)
         .with_columns(not_asked=pl.col("planned") - pl.col("observed") - pl.col("failed"))
     )
+
+
+def stopped_citing(reader: Reader, plan: Plan) -> list[str]:
+    """The engines that cite nothing in this wave, though the same draws of their previous wave did."""
+    engines = stored.query(
+        reader,
+        """SELECT engine FROM draws AS earlier
+           SEMI JOIN (
+               SELECT engine, arg_max(wave, captured_at) AS wave FROM draws
+               WHERE citations IS NOT NULL AND excluded IS NULL AND wave != ?
+                   AND captured_at <= ?::TIMESTAMPTZ
+               GROUP BY engine
+           ) AS previous USING (engine, wave)
+           SEMI JOIN (
+               FROM draws WHERE wave = ? AND citations IS NOT NULL
+               QUALIFY max(len(citations)) OVER (PARTITION BY engine) = 0
+           ) AS silent USING (engine, intent_id, phrasing_id, replicate, setup)
+           WHERE len(citations) > 0 GROUP BY engine HAVING count(*) >= ? ORDER BY engine""",
+        [plan.name, plan.opened_at.isoformat(), plan.name, LEAST_CITED_BEFORE],
+    )
+    return engines["engine"].to_list()
 
 
 def close(archive: Archive, plan: Plan, at: datetime) -> str:

@@ -13,7 +13,6 @@ NameOption = Annotated[
 def command(study: StudyOption = HERE, name: NameOption = None, json: JsonOption = False) -> None:
     """Capture a wave, or resume the unfinished one."""
     from ...waves.loop import stop_signals
-    from ..runner import unread_citations
 
     with stop_signals() as stop:
         result = open_study(study).wave(name, stop=stop)
@@ -25,7 +24,7 @@ def command(study: StudyOption = HERE, name: NameOption = None, json: JsonOption
         say(f"Wave {result.name} is {result.state}: {observed:,} of {planned:,} draws are archived.")
         table = coverage.drop("citations_unread")
         say_table(table.columns, table.iter_rows())
-    for warning in unread_citations(coverage).values():
+    for warning in result.warnings.values():
         say(f"Warning: {warning}", err=True)
     if result.state == "open":
         say(

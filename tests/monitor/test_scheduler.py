@@ -14,9 +14,18 @@ from driftfloor.queries.errors import BadInput
 from driftfloor.waves import evidence
 
 from tests.support import COMMAND, run
-from tests.waves.servers import Clocked, Server, chat, echo, edit, records, rows, wait_for, write_study
-
-DENIED = (401, {"error": {"message": "No"}}, {})
+from tests.waves.servers import (
+    DENIED,
+    Clocked,
+    Server,
+    chat,
+    echo,
+    edit,
+    records,
+    rows,
+    wait_for,
+    write_study,
+)
 
 
 def weekly(window=24):
@@ -170,6 +179,22 @@ def test_findings_and_health_go_to_their_own_recipients_once(server, inbox, tmp_
     assert messages(inbox) == []
 
 
+def test_citations_that_vanish_are_health_and_never_a_finding(server, inbox, tmp_path):
+    def reply(request):
+        sources = [f"https://{name}.example/" for name in "abc"] if study.time < at(12, 0) else []
+        return chat(f"Plannery, reason {request.number % 3}") | {"citations": sources}
+
+    server.reply = reply
+    study = write_study(tmp_path, server.api(extra="concurrency = 4") + weekly(0), 5, 5, Clocked)
+    for day in (5, 12):
+        step(study, day, 9)
+    assert {alert.key: alert.body["audience"] for alert in records(study, "alert")} == {
+        "citations/2026-01-12/a": "health",
+        "changed/2026-01-12/a": "health",
+    }
+    assert "no answer cites a source" in messages(inbox)[0]
+
+
 def test_an_outage_is_health_and_never_a_finding(server, inbox, tmp_path):
     spent = (429, {"error": {"code": "insufficient_quota"}}, {})
     server.reply = lambda request: (
@@ -210,6 +235,27 @@ def test_a_wave_that_is_refused_is_reported_and_runs_after_the_fix(server, inbox
     assert messages(inbox) == ["The scheduler is held up. The questions differ from the preregistration."]
     step(study, 5, 9, 20)
     assert len(server.requests) == 1
+
+
+def test_a_broken_study_file_is_reported_to_the_recipient_that_it_last_named(
+    server, inbox, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("DRIFTFLOOR_NOTIFY_OPS", f"json://127.0.0.1:{inbox.server_port}/ops")
+    study = write_study(tmp_path, server.api() + weekly() + '[alerts]\nhealth = "ops"', kind=Clocked)
+    step(study, 5, 8)
+    edit(study, "replicates", "replicate")
+    with pytest.raises(BadInput):
+        step(study, 5, 9)
+    assert (len(messages(inbox, "ops")), messages(inbox)) == (1, [])
+
+
+def test_a_disk_that_refuses_one_file_after_another_is_reported_once(server, inbox, tmp_path):
+    study = write_study(tmp_path, server.api() + weekly(), kind=Clocked)
+    (tmp_path / "evidence").write_text("A file in the folder's place makes every write fail.")
+    for minute in (0, 10):
+        with pytest.raises(OSError):
+            step(study, 5, 9, minute)
+    assert len(messages(inbox)) == 1
 
 
 def test_the_scheduler_waits_for_a_run_that_holds_the_study(server, inbox, tmp_path):

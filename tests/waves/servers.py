@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from driftfloor.monitor.study import Study
 from driftfloor.queries.files import write_text
 
+DENIED = (401, {"error": {"message": "No"}}, {})
 PAGE = """<!doctype html><meta charset="utf-8"><title>Simulated chat</title>
 <main></main><form><textarea></textarea><button type="submit">Send</button></form>
 <p class="busy" hidden>Working</p>

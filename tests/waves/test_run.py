@@ -14,9 +14,7 @@ from driftfloor.waves import engines, evidence, sitting
 from driftfloor.waves.reparse import reparse
 
 from tests.capture.api_samples import mistral
-from tests.waves.servers import Clocked, chat, echo, edit, records, rows, wait_for, write_study
-
-DENIED = (401, {"error": {"message": "No"}}, {})
+from tests.waves.servers import DENIED, Clocked, chat, echo, edit, records, rows, wait_for, write_study
 
 
 def test_each_sitting_asks_every_question_in_a_seeded_order_of_its_own(server, tmp_path):
@@ -289,6 +287,22 @@ def test_only_draws_that_succeeded_tell_how_long_one_takes(server, tmp_path):
     with study.archive.read() as reader:
         usual = engines.usual_seconds(reader)
     assert usual == {"b": rows(study).filter(engine="b")["seconds"].item()}
+
+
+def test_an_engine_that_stops_citing_is_pointed_out_once(server, tmp_path):
+    def reply(request):
+        engine = request.path.split("/")[1]
+        cites = {"always": True, "never": False, "rarely": first and request.question == "Question 0?"}
+        return chat("Plannery.") | {"citations": ["https://a.example/"] * cites.get(engine, first)}
+
+    server.reply = reply
+    tables = "".join(map(server.api, ["always", "never", "rarely", "stops"]))
+    study = write_study(tmp_path, tables + server.api("edited", "max_tokens = 5"), 5, 1)
+    first = True
+    assert study.wave("one").stopped_citing == []
+    first = False
+    edit(study, "max_tokens = 5", "max_tokens = 6")
+    assert [list(study.wave(name).warnings) for name in ("two", "three", "two")] == [["stops"], [], ["stops"]]
 
 
 def test_half_an_emoji_does_not_end_the_wave(server, tmp_path):
