@@ -6,19 +6,17 @@ from typing import Self
 from playwright.async_api import Browser, Playwright, async_playwright
 
 from ..queries.pages import PageEngine
-from .chromium import ensure_browser, has_screen, launch_options
+from .chromium import has_screen, launch_options
 from .pages import resolve
 from .practice import PracticeServer
 from .sitting import PageClient, quietly
-
-__all__ = ["Browsers", "ensure_browser"]
 
 
 class Browsers:
     """Starts nothing until an engine needs it, and starts again what has crashed."""
 
-    def __init__(self, wave_number: int = 1) -> None:
-        self._wave_number = wave_number
+    def __init__(self, wave_number: int = 1, earlier_draws: int = 0) -> None:
+        self._wave_number, self._earlier_draws = wave_number, earlier_draws  # for the practice engine
         self._playwright: Playwright | None = None
         self._browsers: dict[str | bool, Browser] = {}
         self._practice: PracticeServer | None = None
@@ -35,7 +33,7 @@ class Browsers:
     def client(self, name: str, engine: PageEngine) -> PageClient:
         engine = resolve(name, engine)
         if engine.url is None:
-            self._practice = self._practice or PracticeServer(self._wave_number)
+            self._practice = self._practice or PracticeServer(self._wave_number, self._earlier_draws)
             engine = engine.model_copy(update={"url": f"{self._practice.url}/{engine.preset}"})
         return PageClient(name, engine, lambda: self.browser(engine))
 

@@ -6,6 +6,8 @@ from typing import Protocol
 
 from ..queries.outcomes import Outcome
 
+WALLS = (Outcome.LOGIN_REQUIRED, Outcome.BLOCKED)  # only a person can get past these
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -28,6 +30,7 @@ class Capture:
     screenshot: bytes | None = None  # WebP
     failure: Reading | None = None
     retry_after_seconds: float | None = None
+    retry: bool = True  # False if this question would fail the same way again, though others may succeed
     final: bool = False  # asking this engine again is pointless until a person steps in
 
 

@@ -5,24 +5,15 @@ cookies when it closes, and stays locked after a crash.
 """
 
 import json
-import os
 import re
+import shlex
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from platformdirs import user_data_path
-
 from ..queries.errors import DriftfloorError
 from ..queries.files import fingerprint, replacing
-
-
-def private_folder(name: str) -> Path:
-    folder = Path(os.environ.get("DRIFTFLOOR_HOME") or user_data_path("driftfloor", appauthor=False)) / name
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder.chmod(0o700)
-    return folder
+from .private import private_folder
 
 
 def file_stem(name: str, url: str | None) -> str:
@@ -33,7 +24,7 @@ def file_stem(name: str, url: str | None) -> str:
 
 class SignIn:
     def __init__(self, name: str, url: str | None) -> None:
-        self._name = name
+        self.command = shlex.join(["driftfloor", "login", name])
         self.path = private_folder("sign-ins") / f"{file_stem(name, url)}.json"
 
     def load(self) -> Any:
@@ -43,8 +34,7 @@ class SignIn:
             return None
         except (OSError, ValueError):
             raise DriftfloorError(
-                f"The saved sign-in {self.path} cannot be read. "
-                f"Delete it and run `driftfloor login {self._name}`."
+                f"The saved sign-in {self.path} cannot be read. Delete it and run `{self.command}`."
             ) from None
 
     def save(self, state: Mapping[str, Any]) -> None:

@@ -1,17 +1,21 @@
-"""From the engines in study.toml to things that can be asked and read, whether pages or APIs."""
+"""From the engines in study.toml to things that can be asked and read, whether pages or APIs.
+
+Clients and parsers are imported where they are used, as most commands need only the set-ups.
+"""
 
 import shlex
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
-from ..capture import api_replies, api_requests, pages
-from ..capture.reply import Client, Reading
+from ..capture import api_requests, pages
+from ..capture.reply import WALLS, Client, Reading
 from ..queries.apis import ApiEngine
 from ..queries.files import fingerprint
-from ..queries.outcomes import Outcome
+from ..queries.outcomes import OBSERVED, Outcome
 from ..queries.pages import PageEngine
 from ..queries.settings import Settings
+from .archive import Reader
 
 
 @dataclass(frozen=True)
@@ -25,10 +29,12 @@ class Engine:
         return self.settings.concurrency if isinstance(self.settings, ApiEngine) else 1
 
     def read(self, evidence: str) -> Reading:
+        from ..capture import api_replies, page_replies
+
         try:
             if isinstance(self.settings, ApiEngine):
                 return api_replies.read(evidence, api_requests.resolve(self.name, self.settings))
-            return pages.read(evidence, self.settings)
+            return page_replies.read(evidence, self.settings)
         except Exception as error:  # one strange reply must not end the wave; its evidence is kept
             return Reading(Outcome.UNPARSED, detail=f"the evidence could not be read: {error!r:.200}")
 
@@ -40,7 +46,7 @@ class Engine:
             return "It can go on when its limit allows."
         if isinstance(self.settings, ApiEngine):
             return "Check its key, its model and its base_url."
-        command = "login" if cause in (Outcome.LOGIN_REQUIRED, Outcome.BLOCKED) else "doctor"
+        command = "login" if cause in WALLS else "doctor"
         return f"Run `driftfloor {command} {shlex.quote(self.name)}`."
 
 
@@ -61,18 +67,30 @@ def setups(settings: Settings) -> dict[str, str]:
     return {name: engine.setup for name, engine in resolve(settings).items()}
 
 
+def usual_seconds(reader: Reader) -> dict[str, float]:
+    """The median time of a draw, for each engine that has been timed. Failures say nothing about it."""
+    medians = reader.frame(
+        "SELECT engine, median(seconds) FROM all_draws "
+        "WHERE seconds IS NOT NULL AND outcome IN ? GROUP BY ALL",
+        [[outcome.value for outcome in OBSERVED]],
+    )
+    return dict(medians.iter_rows())
+
+
 def prepare(engines: Sequence[Engine]) -> None:
     """Makes sure that this machine has a browser, if an engine needs one."""
     if any(
         isinstance(e.settings, PageEngine) and not (e.settings.attach or e.settings.remote) for e in engines
     ):
-        from ..capture.browser import ensure_browser
+        from ..capture.chromium import ensure_browser
 
         ensure_browser()
 
 
 @asynccontextmanager
-async def clients(engines: Sequence[Engine], wave_number: int = 1) -> AsyncIterator[dict[str, Client]]:
+async def clients(
+    engines: Sequence[Engine], wave_number: int = 1, earlier_draws: int = 0
+) -> AsyncIterator[dict[str, Client]]:
     async with AsyncExitStack() as stack:
         browsers = None
         ready: dict[str, Client] = {}
@@ -85,6 +103,6 @@ async def clients(engines: Sequence[Engine], wave_number: int = 1) -> AsyncItera
             else:
                 from ..capture.browser import Browsers
 
-                browsers = browsers or await stack.enter_async_context(Browsers(wave_number=wave_number))
+                browsers = browsers or await stack.enter_async_context(Browsers(wave_number, earlier_draws))
                 ready[name] = browsers.client(name, settings)
         yield ready

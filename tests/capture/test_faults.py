@@ -1,7 +1,7 @@
 """Ways in which chat pages mislead a collector, each on a custom engine and on a preset."""
 
 import pytest
-from driftfloor.capture.pages import read
+from driftfloor.capture.page_replies import read
 
 from tests.capture.layouts import LAYOUTS
 from tests.capture.sites import ACCOUNT, CUSTOM, QUESTION, SOURCE, Case, answering, answers, ask_all
@@ -77,8 +77,9 @@ def test_only_the_whole_reply_is_the_answer(layout):
 
 
 def test_a_stalled_stream_is_captured_whole():
+    """The stall outlasts the longest silence that can end a reply, which is ten times quiet_seconds."""
     stall = (
-        "busy(true); const body = say('First half'); await sleep(15000); body.append(', the rest'); finish()"
+        "busy(true); const body = say('First half'); await sleep(6000); body.append(', the rest'); finish()"
     )
     marked = "const body = say('First half'); await sleep(3000); body.append(', the rest'); body.id = 'end'"
     asked = ask_all(
