@@ -10,7 +10,7 @@ from .errors import BadInput
 from .files import decode, read_bytes
 
 _TARGET = re.compile(r"""(?im)^[ \t]*target[ \t]*[:=][ \t]*["']?(.*?)["']?[ \t]*(?: #.*)?$""")
-
+_TARGET_BELOW = re.compile(r"(?im)^target ?:\n[ \t-]")
 _MISPLACED = re.compile(r"(?m)(?<=^---\n)[a-z_]+:.*(?=(?:\n.+)*?\n---$)")
 
 
@@ -23,6 +23,7 @@ class Persona:
 
 def read_personas(folder: Path) -> dict[str, Persona]:
     files = sorted(file for file in folder.glob("[!.]*") if file.suffix.lower() == ".md")
+    files = [file for file in files if file.stem.lower() != "readme"]
     if not files:
         raise BadInput(f"{folder} has no personas. Put one Markdown file there for each, such as nurse.md.")
     for file in files:
@@ -32,10 +33,9 @@ def read_personas(folder: Path) -> dict[str, Persona]:
 
 
 def _persona(path: Path) -> Persona:
-    text = re.sub("\r\n?", "\n", decode(read_bytes(path, limit_mb=1))).lstrip("\ufeff").strip()
-    text, front = unicodedata.normalize("NFC", text), ""
+    text, front = _tidied(decode(read_bytes(path, limit_mb=1))), ""
     if re.match(r"---|\+\+\+", text):
-        fenced = re.fullmatch(r"(?s)(?:-{3,}|\+{3})[ \t]*(\n.*?)??\n(?:-{3,}|\+{3}|\.{3})[ \t]*(\n.*)?", text)
+        fenced = re.fullmatch(r"(?s)(?:-{3,}|\+{3})(\n.*?)??\n(?:-{3,}|\+{3}|\.{3})(\n.*)?", text)
         if not fenced:
             raise BadInput(f"{path}, line 1: the front matter is not closed. End it with a line of ---.")
         front, text = (fenced[1] or "").strip(), (fenced[2] or "").strip()
@@ -46,5 +46,13 @@ def _persona(path: Path) -> Persona:
         )
     if not text:
         raise BadInput(f"{path} has no biography. Write one below the front matter.")
-    target = _TARGET.search(front)
-    return Persona(text, front, (target[1] or None) if target else None)
+    targets = _TARGET.findall(front)
+    if len(targets) > 1 or _TARGET_BELOW.search(front):
+        raise BadInput(f"{path}: give the front matter one target, on one line, such as target: calm.")
+    return Persona(text, front, (targets[0] or None) if targets else None)
+
+
+def _tidied(text: str) -> str:
+    """How an editor saves line ends, spaces and accents must not make a biography a new set-up."""
+    lines = unicodedata.normalize("NFC", text).lstrip("\ufeff").replace("\xa0", " ").splitlines()
+    return "\n".join(line.rstrip() for line in lines).strip()
