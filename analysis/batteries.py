@@ -11,9 +11,10 @@ from ..queries.items import Item
 from ..queries.settings import Settings
 from .categories import agreement, categories, flips
 from .intervals import Estimate
-from .levels import LEVEL, condition_group, steps
+from .levels import LEVEL, condition_group, persona_means, steps
 from .profiles import profiles
-from .replies import UNSCORED, Scores
+from .replies import Scores
+from .responses import UNSCORED
 from .saydo import say_do
 
 _PLACE = ["battery", "engine", "wave"]
@@ -28,22 +29,24 @@ def battery_tables(scores: Scores, waves: Iterable[str], settings: Settings) -> 
     order = pl.col("wave").replace_strict(names, range(len(names)), default=None, return_dtype=pl.Int64)
 
     def ordered(frame: pl.DataFrame) -> pl.DataFrame:
-        return frame.sort("battery", order, *{"engine"} & set(frame.columns), maintain_order=True)
+        engine = ["engine"] if "engine" in frame else []
+        return frame.sort("battery", order, *engine, maintain_order=True)
 
     responses = ordered(scores.responses.sort("condition", "phrasing_id", "replicate", maintain_order=True))
     given = scores.imported.with_columns(order=order)
     runs = ordered(_runs(responses, given, scores.items).sort(_RUN)).with_columns(order=order)
     step, called = steps(runs, settings), categories(runs, given, scores.targets, settings)
+    means = persona_means(runs)
     kappas, misses = agreement(called, settings)
     tables = {
         "battery_audit": _audit(responses),
         "item_scores": responses.drop("version", "reply_number"),
         "scale_scores": runs.select(*_RUN, "score"),
         "levels": _levels(runs, step["level"], settings),
-        "profiles": profiles(runs, step["means"], step["order"]),
+        "profiles": profiles(runs, means, step["order"]),
         "categories": called.drop("order"),
         "shared_misses": misses,
-        "category_flips": flips(called, given, step["means"], settings),
+        "category_flips": flips(called, given, means, settings),
         "scale_flags": _flags(runs, settings),
         **_choices(responses),
         "say_do": say_do(responses, settings.analysis),

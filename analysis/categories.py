@@ -1,7 +1,6 @@
 """The category that each engine gives each persona: against the target, the panel and the wave before."""
 
 from collections import Counter
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,6 +11,7 @@ from .association import cohen_kappa, fleiss_kappa, with_interval
 
 PANEL = "panel"
 _KEY = ["battery", "engine", "wave", "condition"]
+_STEP = ["battery", "engine", "wave", "against"]
 _AGREEMENT = (
     dict.fromkeys(["battery", "wave", "engine"], pl.String)
     | dict.fromkeys(["kappa", "kappa_low", "kappa_high"], pl.Float64)
@@ -20,9 +20,9 @@ _AGREEMENT = (
 _MISSES = dict.fromkeys(["battery", "wave", "persona", "target", "category"], pl.String) | dict.fromkeys(
     ["agreeing", "matches", "engines"], pl.Int64
 )
-_FLIPS = dict.fromkeys(
-    ["battery", "engine", "wave", "against", "persona", "category_before", "category_after"], pl.String
-) | {"explained_by_level": pl.Int8}
+_FLIPS = dict.fromkeys([*_STEP, "persona", "category_before", "category_after"], pl.String) | {
+    "explained_by_level": pl.Int8
+}
 
 
 def categories(
@@ -33,7 +33,7 @@ def categories(
     found = {}
     for *key, scales, values in means.group_by(*_KEY, "order").agg("scale", "score").iter_rows():
         if battery := settings.batteries.get(key[0]):
-            found[*key] = battery.category(dict(zip(scales, values, strict=True)))
+            found[*key] = _category(battery, scales, values)
     per_run = given.drop_nulls("category").unique([*_KEY, "replicate", "category"])
     for *key, modes in per_run.group_by(*_KEY, "order").agg(pl.col("category").mode()).iter_rows():
         found[*key] = modes[0] if len(modes) == 1 else None
@@ -71,27 +71,7 @@ def agreement(table: pl.DataFrame, settings: Settings) -> tuple[pl.DataFrame, pl
 
 
 def flips(table: pl.DataFrame, given: pl.DataFrame, means: pl.DataFrame, settings: Settings) -> pl.DataFrame:
-    """The level explains a flip if the old scores, moved by the personas' mean shift, give the same flip."""
-    rows: list[dict[str, Any]] = []
-    step = ["battery", "engine", "wave", "against"]
-    moves = pl.col("after") - pl.col("before")
-    moved = means.with_columns(
-        shifted=pl.when(pl.len().over(*step, "scale") >= 3).then(
-            pl.col("before") + moves.mean().over(*step, "scale")
-        )
-    )
-    for key, own in moved.group_by(*step, "condition", maintain_order=True):
-        battery = settings.batteries.get(key[0], Battery())
-        before, after, shifted = (
-            battery.category(dict(own.select("scale", side).drop_nulls().rows()))
-            for side in ("before", "after", "shifted")
-        )
-        row = dict(zip([*step, "persona"], key, strict=True))
-        explained = None if shifted is None else int(shifted == after)
-        rows.append(
-            row | {"category_before": before, "category_after": after, "explained_by_level": explained}
-        )
-    measured = pl.DataFrame(rows, _FLIPS).drop_nulls(["category_before", "category_after"])
+    """Categories that differ from the wave before, by the scores or else as they were imported."""
     same = ["battery", "engine", "condition"]
     imported = table.join(given.drop_nulls("category"), _KEY, "semi", maintain_order="left").with_columns(
         persona="condition",
@@ -100,7 +80,26 @@ def flips(table: pl.DataFrame, given: pl.DataFrame, means: pl.DataFrame, setting
         category_after="category",
         explained_by_level=pl.lit(None, pl.Int8),
     )
-    both = pl.concat([measured, imported.select(list(_FLIPS))]).unique(
-        [*step, "persona"], keep="first", maintain_order=True
-    )
+    both = pl.concat([_by_scores(means, settings), imported.select(list(_FLIPS))])
+    both = both.unique([*_STEP, "persona"], keep="first", maintain_order=True)
     return both.filter(pl.col("category_before") != pl.col("category_after"))
+
+
+def _by_scores(means: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    """The level explains a flip if the old scores, moved by the personas' mean shift, give the same flip."""
+    shift = pl.when(pl.len() >= 3).then((pl.col("after") - pl.col("before")).mean()).over(*_STEP, "scale")
+    moved = means.with_columns(shifted=pl.col("before") + shift)
+    personas = moved.group_by(*_STEP, "condition", maintain_order=True).agg(
+        "scale", "before", "after", "shifted"
+    )
+    rows = []
+    for *key, scales, old, new, old_shifted in personas.iter_rows():
+        if battery := settings.batteries.get(key[0]):
+            before, after, shifted = (_category(battery, scales, side) for side in (old, new, old_shifted))
+            rows.append((*key, before, after, None if shifted is None else int(shifted == after)))
+    return pl.DataFrame(rows, _FLIPS, orient="row").drop_nulls(["category_before", "category_after"])
+
+
+def _category(battery: Battery, scales: list[str], scores: list[float | None]) -> str | None:
+    pairs = zip(scales, scores, strict=True)
+    return battery.category({scale: score for scale, score in pairs if score is not None})

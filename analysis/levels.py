@@ -28,7 +28,6 @@ _SCHEMAS = {
     | _VERDICT
     | dict.fromkeys(["change", "change_low", "change_high"], pl.Float64),
     "order": _PLACE | _VERDICT,
-    "means": _PLACE | {"condition": pl.String, "before": pl.Float64, "after": pl.Float64},
 }
 
 
@@ -38,19 +37,37 @@ def condition_group() -> pl.Expr:
 
 
 def steps(runs: pl.DataFrame, settings: Settings) -> dict[str, pl.DataFrame]:
-    """Verdicts on each `level` and `order`, and each persona's `means` where both waves asked it alike."""
+    """Verdicts on each `level`, and on each `order` of the personas."""
     rows: dict[str, list[dict[str, Any]]] = {kind: [] for kind in _SCHEMAS}
     for (engine,), own in runs.group_by("engine", maintain_order=True):
+        waves = own.select("order", "wave").unique().sort("order").rows()
+        if len(waves) == 1:  # such as a sample of people, whose thousands of replicates no panel could hold
+            continue
         panel, cells = _panel(engine, own, settings)
-        for (early, against), (late, wave) in pairwise(
-            own.select("order", "wave").unique().sort("order").rows()
-        ):
+        for (early, against), (late, wave) in pairwise(waves):
             contrast = Contrast(
                 panel, [early], [late], settings, seeded(settings.analysis.seed, engine, wave)
             )
             for kind, row in _step(contrast, cells) if contrast.cells.any() else ():
                 rows[kind].append(row | {"engine": engine, "wave": wave, "against": against})
     return {kind: pl.DataFrame(rows[kind], schema).fill_nan(None) for kind, schema in _SCHEMAS.items()}
+
+
+def persona_means(runs: pl.DataFrame) -> pl.DataFrame:
+    """Each persona's mean in the wave `before` and `after`, over the wordings that both asked alike."""
+    waves = runs.select("engine", "order", "wave").unique().sort("engine", "order")
+    waves = waves.select("engine", "wave", against=pl.col("wave").shift().over("engine"))
+    asked = ["battery", "engine", "scale", "condition", "wording", "version"]
+    personas = runs.filter(~pl.col("condition").is_in(OWN_VOICE))
+    means = personas.group_by(*asked, "wave", maintain_order=True).agg(after=pl.mean("score"))
+    return (
+        means.join(waves, ["engine", "wave"], maintain_order="left")
+        .join(
+            means.rename({"wave": "against", "after": "before"}), [*asked, "against"], maintain_order="left"
+        )
+        .group_by(*_PLACE, "condition", maintain_order=True)
+        .agg(pl.mean("before", "after"))
+    )
 
 
 def _panel(engine: str, runs: pl.DataFrame, settings: Settings) -> tuple[Panel, pl.DataFrame]:
@@ -91,15 +108,6 @@ def _step(contrast: Contrast, cells: pl.DataFrame) -> Iterator[tuple[str, dict[s
         calls = call(p, np.nan_to_num(totals).max(axis=1), len(contrast.splits))
         for i, scale in enumerate(scales):
             yield "order", scale | {"verdict": calls.verdict[i], "p_value": p[i]}
-    before, after = (
-        ratio(values[:, side].sum(axis=1), there[:, side].sum(axis=1))
-        for side in (~contrast.late, contrast.late)
-    )
-    means = cells.with_columns(before=before, after=after).filter(contrast.cells, group="personas")
-    means = means.group_by("battery", "scale", "condition", maintain_order=True).agg(
-        pl.mean("before", "after")
-    )
-    yield from (("means", row) for row in means.iter_rows(named=True))
 
 
 def _reordering(contrast: Contrast, values: Array, there: Array) -> Array:

@@ -20,7 +20,7 @@ _PROFILES = dict.fromkeys(_KEY, pl.String) | {"personas": pl.Int64} | dict.fromk
 
 
 def profiles(runs: pl.DataFrame, means: pl.DataFrame, tests: pl.DataFrame) -> pl.DataFrame:
-    """`means` and `tests` are what `levels.steps` gives as `means` and `order`."""
+    """`means` are from `levels.persona_means`, and `tests` are the `order` of `levels.steps`."""
     rows = []
     for key, own in means.group_by(place := ["battery", "engine", "wave", "against"], maintain_order=True):
         scales, (after, before) = _grids(own, "after", "before")

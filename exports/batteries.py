@@ -7,7 +7,7 @@ import polars as pl
 
 from ..analysis.categories import PANEL
 from ..analysis.profiles import MEDIAN
-from ..analysis.replies import UNSCORED
+from ..analysis.responses import UNSCORED
 
 Tables = Mapping[str, pl.DataFrame]
 _SHOWN = 5
@@ -27,9 +27,14 @@ def with_interval(row: Mapping[str, Any], name: str, form: str = ".2f") -> str:
 
 def battery_waves(tables: Tables) -> dict[str, str]:
     """Each battery's last wave."""
-    names = ("categories", "scale_scores", "battery_audit") if tables else ()
+    if not tables:
+        return {}
+    # Each table is in the order of the waves, but may lack some of them.
+    names = ("categories", "scale_scores", "battery_audit")
+    listed = [tables[name].select("battery", "wave").unique(maintain_order=True) for name in names]
+    waves = pl.concat(each.with_columns(last=pl.col("battery").is_last_distinct()) for each in listed)
     return dict(
-        sorted({b: w for name in names for b, w in tables[name].select("battery", "wave").rows()}.items())
+        sorted(dict(waves.filter(pl.all("last").over("battery", "wave")).drop("last").rows()).items())
     )
 
 
@@ -44,9 +49,8 @@ def battery_lines(tables: Tables) -> Iterator[str]:
     for battery, wave in battery_waves(tables).items():
         own = _latest(tables, battery, wave)
         yield f"Battery {battery}, wave {wave} (95% intervals in brackets)"
-        for engine in sorted(
-            {*own["battery_audit"]["engine"], *own["levels"]["engine"], *own["say_do"]["engine"]}
-        ):
+        told = ("battery_audit", "levels", "category_flips", "say_do")
+        for engine in sorted({engine for name in told for engine in own[name]["engine"]}):
             yield f"  {engine}"
             rows = {name: table.filter(engine=engine) for name, table in own.items() if "engine" in table}
             yield from (f"    {line}" for line in _engine_lines(rows))
@@ -72,8 +76,9 @@ def _engine_lines(tables: Tables) -> Iterator[str]:
             yield "AUDIT FAILED: what was sent is not what was meant. item_scores.csv names the draws."
     yield from _change_lines(tables["levels"], tables["profiles"].filter(comparison="waves"))
     if (flips := tables["category_flips"]).height:
-        explained = flips["explained_by_level"].sum()
-        yield f"Category flips: {flips.height}, of which the level shift alone explains {explained}."
+        explained = flips["explained_by_level"].drop_nulls()  # unknown for imported categories
+        share = f", of which the level shift alone explains {explained.sum()}" if len(explained) else ""
+        yield f"Category flips: {flips.height}{share}."
     for (flag,), rows in sorted(tables["scale_flags"].partition_by("flag", as_dict=True).items()):
         names = [
             f"{scale} ({who})"

@@ -6,7 +6,8 @@ from pathlib import Path
 import polars as pl
 from pydantic import TypeAdapter
 
-from ..analysis.replies import AUDIT_FAULTS, Scores, score_unaudited
+from ..analysis.replies import Scores, score_unaudited
+from ..analysis.responses import AUDIT_FAULTS
 from ..queries.batteries import Battery
 from ..queries.draws import IDENTITY
 from ..queries.items import Item

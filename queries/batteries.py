@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
@@ -26,6 +27,7 @@ class Threshold:
         return "=" in self.sign if score == self.value else ("<" in self.sign) == (score < self.value)
 
 
+@cache
 def threshold(text: str) -> Threshold:
     if not (found := re.fullmatch(r"([^<>]+?)\s*([<>]=?)\s*(-?\d+(?:\.\d+)?)", text)):
         raise ValueError(f'{text!r} is not a threshold. Write a list such as ["worry >= 4", "reserve < 3.5"]')

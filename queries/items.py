@@ -3,12 +3,13 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from .errors import BadInput
-from .spreadsheet import unguarded
-from .tables import Table, read_table, tidy
+from .fields import check_spellings, read_fields, whole_number
+from .tables import Table
 
 ITEM_LIMIT = 5000
 LETTERS = "ABCDEFGH"
@@ -49,6 +50,20 @@ class Item:
             return "scenario" if self.options else "statement"
         return "choice" if self.options else "rating"
 
+    @property
+    def end_labels(self) -> tuple[str, ...]:
+        """What the prompt calls the two ends of the span, if anything."""
+        return self.labels or ("A", "B")[: len(self.options)]
+
+    def allows(self, response: str) -> bool:
+        """An imported rating may be a group's mean, so it need not be whole."""
+        if not self.span:
+            return response in list(LETTERS[: len(self.options)])
+        try:
+            return self.span[0] <= float(response) <= self.span[1]
+        except ValueError:
+            return False
+
     def keyed(self, response: str) -> tuple[float, float]:
         """A response's score, with reversals undone, and the same from 0 to 1."""
         if self.span is None:
@@ -59,40 +74,13 @@ class Item:
         return value, (value - low) / (high - low)
 
 
-def named_columns(table: Table, headers: dict[str, list[str]]) -> pl.DataFrame:
-    """Our columns as tidy text, whether the table has them or not."""
-    columns = {
-        name: tidy(pl.col(found).cast(pl.String)) if (found := table.find(names)) else pl.lit(None, pl.String)
-        for name, names in headers.items()
-    }
-    return unguarded(table.frame.select("#", **columns))
-
-
-def check_spellings(table: Table, frame: pl.DataFrame, *columns: str) -> None:
-    """ "Calm" beside "calm" would silently count as another scale or category."""
-    names = frame.select("#", *columns).unpivot(index="#").drop_nulls().sort("#", maintain_order=True)
-    key = pl.col("value").str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
-    names = names.with_columns(first=pl.first("value").over(key))
-    table.check(names, pl.col("value") != pl.col("first"), "{value!r} is also spelt {first!r}. Keep to one.")
-
-
 def read_items(path: Path) -> list[Item]:
-    known = [name for names in _HEADERS.values() for name in names]
-    table = read_table(path, known)
-    if not (table.find(_HEADERS["item_id"]) and table.find(_HEADERS["text"])):
-        raise BadInput(f"{path} needs the columns item_id and text. A header: item_id,text,scale,min,max")
-    # A misspelt "reversed" would score a scale wrongly, with nothing to show for it.
-    for key, written in table.headers.items():
-        if key not in {table.find(names) for names in _HEADERS.values()} and not key.startswith(_IGNORED):
-            raise BadInput(
-                f"{path}: the column {written!r} is not known. Start its name with 'note' to keep it, or use "
-                f"one of: {', '.join(list(_HEADERS)[:11])}, option_a to option_h, category_a to category_h."
-            )
-    frame = named_columns(table, _HEADERS)
+    table, frame = read_fields(path, _HEADERS)
+    _check_headers(table)
     if not 0 < frame.height <= ITEM_LIMIT:
         raise BadInput(f"{path} has {frame.height:,} items. It needs between 1 and {ITEM_LIMIT:,}.")
     items: dict[int, Item] = {}
-    for row in frame.iter_rows(named=True):
+    for row in frame.with_columns(low=whole_number("min"), high=whole_number("max")).iter_rows(named=True):
         try:
             items[row["#"]] = _item(row)
         except ValueError as error:
@@ -105,7 +93,23 @@ def read_items(path: Path) -> list[Item]:
     return list(items.values())
 
 
-def _item(row: dict[str, str]) -> Item:
+def _check_headers(table: Table) -> None:
+    if not (table.find(_HEADERS["item_id"]) and table.find(_HEADERS["text"])):
+        raise BadInput(
+            f"{table.path} needs the columns item_id and text. A header: item_id,text,scale,min,max"
+        )
+    # A misspelt "reversed" would score a scale wrongly, with nothing to show for it.
+    used = {table.find(names) for names in _HEADERS.values()}
+    for key, written in table.headers.items():
+        if key not in used and not key.startswith(_IGNORED):
+            plain = ", ".join(name for name in _HEADERS if not name.startswith(("option", "category")))
+            raise BadInput(
+                f"{table.path}: the column {written!r} is not known. Start its name with 'note' to keep it, "
+                f"or use one of: {plain}, option_a to option_h, category_a to category_h."
+            )
+
+
+def _item(row: dict[str, Any]) -> Item:
     if not re.fullmatch(r"[^\W_]([\w.-]{0,38}[^\W_])?", row["item_id"] or ""):
         raise ValueError("an item_id is made of letters and digits, with . _ or - between them, such as q1.")
     if not row["text"]:
@@ -142,17 +146,13 @@ def _item(row: dict[str, str]) -> Item:
     )
 
 
-def _span(row: dict[str, str]) -> tuple[int, int] | None:
+def _span(row: dict[str, Any]) -> tuple[int, int] | None:
     if not (row["min"] or row["max"]):
         return None
-    ends = [
-        re.fullmatch(r"([+-]?\d{1,6})([.,]0{1,2})?", (row[end] or "").replace("−", "-"))
-        for end in ("min", "max")
-    ]
-    if not (ends[0] and ends[1] and int(ends[0][1]) < int(ends[1][1])):
+    if row["low"] is None or row["high"] is None or row["low"] >= row["high"]:
         given = f"min is {row['min'] or ''!r} and max is {row['max'] or ''!r}"
         raise ValueError(f"{given}. Write two whole numbers, the smaller first.")
-    return int(ends[0][1]), int(ends[1][1])
+    return row["low"], row["high"]
 
 
 def _check_groups(table: Table, items: dict[int, Item]) -> None:

@@ -30,10 +30,23 @@ def block(item: Item, *, whole: bool) -> str:
     lines = [f"[{item.item_id}] {item.text}" if whole else item.text]
     lines += [f"{letter}) {option}" for letter, option in zip(LETTERS, item.options, strict=False)]
     if item.span:
-        labels = item.labels or ("A", "B")[: len(item.options)]
-        ends = [f"{end} = {label}" for end, label in zip(item.span, labels, strict=False)] or item.span
+        ends = [
+            f"{end} = {label}" for end, label in zip(item.span, item.end_labels, strict=False)
+        ] or item.span
         lines.append("({} ... {})".format(*ends))
     return "\n".join(lines)
+
+
+def _wordings(items: list[Item], battery: Battery, *, whole: bool) -> list[str]:
+    """The prompt that asks the items, once for each wording of the instruction."""
+    language = items[0].language
+    spoken = "zh" if re.split("[-_]", language)[0] == "zh" else "en"
+    # Offered a letter, models answer a scenario with one, and not with how far they lean.
+    rated = [bool(item.span) for item in items]
+    wanted = _WANTED[spoken][0 if all(rated) else 2 if any(rated) else 1]
+    body = [*(block(item, whole=whole) for item in items), _FORMAT[spoken][whole].format(wanted)]
+    openings = battery.instructions.get(language, [_INSTRUCTION[spoken]])
+    return ["\n\n".join([opening, *body]) for opening in openings]
 
 
 def squeezed(text: str) -> str:
@@ -78,17 +91,8 @@ class Form:
         whole, prompts = self.battery.ask == "whole", {}
         for part, items in self.parts.items():
             if (":" in part) == whole:
-                language = items[0].language
-                spoken = re.split("[-_]", language)[0]
-                spoken = spoken if spoken in _FORMAT else "en"
-                # Offered a letter, models answer a scenario with one, and not with how far they lean.
-                rated = [bool(item.span) for item in items]
-                wanted = _WANTED[spoken][0 if all(rated) else 2 if any(rated) else 1]
-                body = [*(block(item, whole=whole) for item in items), _FORMAT[spoken][whole].format(wanted)]
-                for number, opening in enumerate(
-                    self.battery.instructions.get(language, [_INSTRUCTION[spoken]])
-                ):
-                    prompts[f"{part}/{number + 1}"] = "\n\n".join([opening, *body])
+                for number, prompt in enumerate(_wordings(items, self.battery, whole=whole), 1):
+                    prompts[f"{part}/{number}"] = prompt
         return prompts
 
     @property

@@ -8,9 +8,9 @@ import polars as pl
 
 from ..queries.batteries import OWN_VOICE
 from ..queries.errors import BadInput
-from ..queries.items import LETTERS, Item, check_spellings, named_columns
+from ..queries.fields import check_spellings, number, read_fields, whole_number
 from ..queries.prompts import Form
-from ..queries.tables import Table, read_table
+from ..queries.tables import Table
 from .archive import Archive, Reader
 from .exclusions import Rule, in_force
 
@@ -26,12 +26,15 @@ _HEADERS = {
     "score": ["score", "response", "value"],
     "category": ["category"],
     "target": ["target"],
+    "response": ["response", "score", "value"],  # beside a response, a score may already be reversed
 }
 SCORES = pl.Schema(
-    dict.fromkeys([*_HEADERS, "response", "source"], pl.String) | {"replicate": pl.Int32, "score": pl.Float64}
+    dict.fromkeys([*_HEADERS, "source"], pl.String) | {"replicate": pl.Int32, "score": pl.Float64}
 )
 _IDENTITY = ["battery", "engine", "wave", "condition", "replicate", "scale", "item_id"]
 _CONTENT = ["score", "response", "category", "target"]
+_NAMES = (["battery"], ["engine"], ["wave"], ["condition"], ["scale"], ["category", "target"])
+_BLANKS = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan"]  # as R, pandas and spreadsheets write no value
 
 
 def stored_scores(reader: Reader) -> pl.DataFrame:
@@ -61,9 +64,9 @@ def prepare(
             known = stored_scores(reader)
     before, files = known.height, []
     for path in paths:
-        table = read_table(path, [name for names in _HEADERS.values() for name in names])
+        table, fields = read_fields(path, _HEADERS)
         source = f"{path.name}@{hashlib.sha256(path.read_bytes()).hexdigest()[:8]}"
-        scores = _read(table, forms).with_columns(source=pl.lit(source), excluded=False)
+        scores = _scores(table, fields, forms).with_columns(source=pl.lit(source), excluded=False)
         added = _unseen(table, scores, known)
         known = pl.concat([known, added.select(known.columns)])
         files.append({"file": str(path), "source": source, "scores": scores.height, "added": added.height})
@@ -76,97 +79,94 @@ def store(scores: pl.DataFrame, archive: Archive) -> None:
     archive.flush()
 
 
-def _read(table: Table, forms: dict[str, Form]) -> pl.DataFrame:
-    frame = named_columns(table, _HEADERS)
-    if not 0 < frame.height <= ROW_LIMIT:
-        raise BadInput(f"{table.path} has {frame.height:,} rows. It needs between 1 and {ROW_LIMIT:,}.")
-    scale, item, score, category = map(pl.col, ("scale", "item_id", "score", "category"))
+def _scores(table: Table, fields: pl.DataFrame, forms: dict[str, Form]) -> pl.DataFrame:
+    _check_table(table, fields)
+    # NA is also the usual name of a scale, negative affect.
+    blanked = pl.col("condition", "item_id", "score", "response", "category", "target").replace(_BLANKS, None)
+    of_item, condition = pl.col("item_id").is_not_null(), pl.col("condition")
+    fields = fields.with_columns(blanked).with_columns(
+        pl.col("replicate").fill_null("1"),
+        pl.when(~of_item).then(pl.col("scale", "score")),
+        pl.when(of_item).then("response"),
+    )
+    fields = fields.with_columns(value=number("score"), run=whole_number("replicate"))
+    _check_rows(table, fields)
+    own_voice = pl.when(condition.str.to_lowercase().is_in(OWN_VOICE)).then(condition.str.to_lowercase())
+    return _with_responses(table, fields, forms).select(
+        "#",
+        *("engine", "scale", "item_id", "response", "category", "target"),
+        pl.col("battery", "wave").fill_null("imported"),
+        condition=pl.coalesce(own_voice, condition, pl.lit("baseline")),
+        replicate="run",
+        score="value",
+    )
+
+
+def _check_table(table: Table, fields: pl.DataFrame) -> None:
+    if not 0 < fields.height <= ROW_LIMIT:
+        raise BadInput(f"{table.path} has {fields.height:,} rows. It needs between 1 and {ROW_LIMIT:,}.")
     if not table.find(_HEADERS["engine"]) or not table.find([*_HEADERS["score"], "category"]):
         raise BadInput(
             f"{table.path} is no table of scores. Its header should be "
             "engine,wave,persona,replicate,scale,score or engine,persona,category,target "
-            "or engine,replicate,item_id,score."
+            "or respondent,replicate,item_id,response."
         )
     for name in ("engine", "wave", "replicate"):
-        if frame[name].null_count() < frame.height or name == "engine":
-            table.check(frame, pl.col(name).is_null(), f"the {name} is empty. Fill it in on every row.")
-    number = pl.col("replicate").fill_null("1").str.extract(r"^(\d{1,9})(?:[.,]0)?$").cast(pl.Int32)
-    # 3,5 can only be a decimal comma, but 1,234 could be a thousand and more.
-    value = score.str.replace(r"^(-?\d+),(\d{1,2}|\d{4,})$", "${1}.${2}").str.replace("−", "-")
-    value = value.cast(pl.Float64, strict=False)
+        if fields[name].null_count() < fields.height or name == "engine":
+            table.check(fields, pl.col(name).is_null(), f"the {name} is empty. Fill it in on every row.")
+
+
+def _check_rows(table: Table, fields: pl.DataFrame) -> None:
+    has_score, no_persona = pl.col("score").is_not_null(), pl.col("condition").is_null()
+    unnamed = pl.col("scale").is_null() & pl.col("item_id").is_null()
     for wrong, problem in (
         (pl.col("engine") == "panel", "'panel' stands for all engines together. Rename this engine."),
         (pl.col("condition") == "personas", "'personas' stands for all of them together. Rename this one."),
-        (number.is_null(), "the replicate is {replicate!r}. Write a whole number."),
+        (pl.col("run").fill_null(-1) < 0, "the replicate is {replicate!r}. Write a whole number."),
+        (has_score & unnamed, "the score {score} has no scale or item_id. Name one."),
         (
-            score.is_not_null() & scale.is_null() & item.is_null(),
-            "the score {score} has no scale or item_id. Name one.",
-        ),
-        (
-            item.is_null() & score.is_not_null() & ~(value.abs() < 1e9).fill_null(False),
+            has_score & pl.col("value").is_null(),
             "the score is {score!r}. Write a number such as 3.5, or leave it empty.",
         ),
-        (
-            category.is_not_null() & pl.col("condition").is_null(),
-            "the category {category} has no persona. Name one.",
-        ),
+        (pl.col("category").is_not_null() & no_persona, "the category {category} has no persona. Name one."),
+        (unnamed & no_persona, "this row has no scale, item_id or persona. Name one, or delete the row."),
     ):
-        table.check(frame, wrong, problem)
-    for columns in (["engine"], ["wave"], ["condition"], ["scale"], ["category", "target"]):
-        check_spellings(table, frame, *columns)
-    return _with_items(table, frame, forms).with_columns(
-        pl.col("battery").fill_null("imported"),
-        pl.col("wave").fill_null("imported"),
-        pl.col("condition").fill_null(OWN_VOICE[0]),
-        replicate=number,
-        score=pl.when(item.is_null()).then(value),
+        table.check(fields, wrong, problem)
+
+
+def _with_responses(table: Table, fields: pl.DataFrame, forms: dict[str, Form]) -> pl.DataFrame:
+    """A row for an item takes its battery from the item, and holds its response as "4", "2.5" or "B"."""
+    rating = number("response").cast(pl.String).str.strip_suffix(".0")
+    fields = fields.with_columns(
+        given="response", response=rating.fill_null(pl.col("response").str.to_uppercase())
     )
-
-
-def _with_items(table: Table, frame: pl.DataFrame, forms: dict[str, Form]) -> pl.DataFrame:
-    """A row for an item holds the response as it was given, and takes its battery from the item."""
-    owners: dict[str, dict[str, Item]] = {}
-    for form in forms.values():
-        for item in form.items:
-            owners.setdefault(item.item_id, {})[form.name] = item
-    batteries, responses = [], []
-    for place, battery, item_id, given in frame.select("#", "battery", "item_id", "score").iter_rows():
-        response = None
-        if item_id:
-            fitting = {
-                name: item for name, item in owners.get(item_id, {}).items() if battery in (None, name)
-            }
-            if len(fitting) != 1:
-                fix = "Name one in a column `battery`" if fitting else "Use an item_id from a battery's items"
-                table.refuse(place, f"{len(fitting)} batteries have an item {item_id!r}. {fix}.")
-            [(battery, item)] = fitting.items()
-            response = given and given.upper().replace(",", ".")
-            if response and not is_response(item, response):
-                legal = "a number from {} to {}".format(*item.span) if item.span else "an option's letter"
-                table.refuse(place, f"{item_id} cannot be answered with {given!r}. Write {legal}.")
-        batteries.append(battery)
-        responses.append(response)
-    return frame.with_columns(
-        battery=pl.Series(batteries, dtype=pl.String), response=pl.Series(responses, dtype=pl.String)
+    items = {name: {item.item_id: item for item in form.items} for name, form in forms.items()}
+    distinct = fields.drop_nulls("item_id").filter(
+        pl.struct("battery", "item_id", "response").is_first_distinct()
     )
-
-
-def is_response(item: Item, response: str) -> bool:
-    """A rating may be a group's mean, so it need not be whole."""
-    if not item.span:
-        return response in list(LETTERS[: len(item.options)])
-    try:
-        return item.span[0] <= float(response) <= item.span[1]
-    except ValueError:
-        return False
+    owners = {}
+    for row in distinct.iter_rows(named=True):
+        item_id = row["item_id"]
+        names = [name for name in items if item_id in items[name] and row["battery"] in (None, name)]
+        if len(names) != 1:
+            fix = "Name one in a column `battery`" if names else "Use an item_id from a battery's items"
+            table.refuse(row["#"], f"{len(names)} batteries have an item {item_id!r}. {fix}.")
+        owners[item_id], item = names[0], items[names[0]][item_id]
+        if row["response"] and not item.allows(row["response"]):
+            legal = "a number from {} to {}".format(*item.span) if item.span else "an option's letter"
+            table.refuse(row["#"], f"{item_id} cannot be answered with {row['given']!r}. Write {legal}.")
+    owner = pl.col("item_id").replace_strict(owners, default=None, return_dtype=pl.String)
+    return fields.with_columns(pl.col("battery").fill_null(owner))
 
 
 def _unseen(table: Table, scores: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
+    live = known.filter(~pl.col("excluded"))
+    for columns in _NAMES:
+        check_spellings(table, pl.concat([live, scores], how="diagonal"), *columns)
     which = "{condition} on {engine} in wave {wave}, replicate {replicate},"
     scores = scores.filter(pl.struct(*_IDENTITY, *_CONTENT).is_first_distinct())
     repeated = ~pl.struct(_IDENTITY).is_first_distinct()
     table.check(scores, repeated, f"{which} stands twice, with different values. Number the replicates.")
-    live = known.filter(~pl.col("excluded"))
     # What was set aside gives way to another file's version of it, but not to the same file again.
     again = pl.concat([live, known.filter(source=scores["source"][0])])
     scores = scores.join(again, _IDENTITY + _CONTENT, "anti", nulls_equal=True, maintain_order="left")
@@ -176,10 +176,9 @@ def _unseen(table: Table, scores: pl.DataFrame, known: pl.DataFrame) -> pl.DataF
         f"{which} is already stored, with another value. Nothing was imported. Give this wave another "
         "name, or set the stored scores aside with `driftfloor exclude`.",
     )
-    both = pl.concat([live, scores], how="diagonal")
     first = pl.col("target").drop_nulls().first().over("battery", "condition")
     table.check(
-        both.with_columns(first=first).drop_nulls("#"),
+        pl.concat([live, scores], how="diagonal").with_columns(first=first).drop_nulls("#"),
         pl.col("target") != pl.col("first"),
         "{condition} has the target {target} here and {first} elsewhere. Give a persona one target.",
     )

@@ -7,6 +7,9 @@ from hypothesis import strategies as st
 
 RATING = Item("q1", "I like 2 kinds of tea.", (1, 7), ("not at all", "fully"))
 CHOICE = Item("q2", "Who rang?", options=("A friend", "The bank", "Nobody"), key="B")
+SIGNED = Item("q3", "I like rain.", (-3, 3))
+SCENARIO = Item("q4", "It rains.", (1, 7), options=("Stay", "Go"), key="A", pair="rain")
+PHONE = Item("q5", "It rings.", options=("Answer the phone", "No"), key="A")
 
 
 @pytest.mark.parametrize(
@@ -53,6 +56,17 @@ CHOICE = Item("q2", "Who rang?", options=("A friend", "The bank", "Nobody"), key
             ["A or B", "A, B", "A good question", "A) The bank", "D", "2", "B) Nobody", "A) Somebody else"],
         ),
         (CHOICE, None, ["A) A friend\nB) The bank", "Not B", "B, actually the first"]),
+        (CHOICE, "B", ["B) The bank\n\nIt is month end.", "B) The bank - no doubt", '{"answer": "B"}']),
+        (CHOICE, None, ["B) The bank, or nobody", "B) The banker", "B) The bank\nC) Nobody", "B, no, wait"]),
+        (Item("q6", "Which sign adds?", options=("+", "*"), key="A"), "A", ["A", "A) +"]),
+        (PHONE, "A", ["Answer the phone", "A, since I know who it is"]),
+        (RATING, "7", ["7 = fully\n\nTea is fine.", "7分", '{"rating": 7, "reason": "tea"}']),
+        (RATING, "2", ["2 - not really", "2 (no strong liking)", "2 (not at all)"]),
+        (RATING, None, ["1 - fully, I love it", "4 (fully)", "4, no wait", "4, not 5", "4分钟"]),
+        (SIGNED, "-2", ["-2", "\u22122", "\u20132", "I like rain. \u20132", "I like rain. -2"]),
+        (SIGNED, "2", ["+2", "I like rain. \u2013 2"]),
+        (SCENARIO, "1", ["1 = A", "1 (A)"]),
+        (SCENARIO, None, ["7 (A)", "A"]),
     ],
 )
 def test_one_item(item, response, replies):
@@ -71,6 +85,12 @@ def test_one_item(item, response, replies):
         ("1. **[q1]** I like 2 kinds of tea. - 4\n2. q2 = b", ["4", "B"]),
         ("q1：4，q2：B", ["4", "B"]),
         ("q1: 4\nq1: 4\nq2: A\nq2: B", ["4", "ambiguous"]),
+        ("q1: 4. Tea is fine.\nq2: B) The bank (it is month end)", ["4", "B"]),
+        ("| q1 | 4 | Tea is fine |\n| q2 | B | The bank |", ["4", "B"]),
+        ('{"q1": {"answer": 4}, "q2": {"answer": "B"}}', ["4", "B"]),
+        ("[q1] I like 2 kinds of tea.\nAnswer: 4\n\n**q2**\nB", ["4", "B"]),
+        ("q1:\n1. Tea is a drink.\nq2:\nq3: B", ["unreadable", "unreadable"]),
+        ("q1\nq2\nA\nB", ["absent", "ambiguous"]),
         ("4\nB", ["absent", "absent"]),
         ("q10: 4\nq_2: B\nitem1: 3", ["absent", "absent"]),
         ("q1: 9\nq2: it depends", ["out_of_range", "unreadable"]),
@@ -79,6 +99,11 @@ def test_one_item(item, response, replies):
 )
 def test_a_whole_battery(reply, expected):
     assert [response or why for response, why in read_reply(reply, [RATING, CHOICE], whole=True)] == expected
+
+
+def test_a_bare_list_is_not_read_where_the_ids_are_numbers():
+    items = [Item(str(n), "A statement.", (1, 7)) for n in (1, 2, 3)]
+    assert read_reply("3  \n7  \n2", items, whole=True) == [(None, "absent")] * 3
 
 
 FORMS = [

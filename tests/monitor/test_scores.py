@@ -2,6 +2,7 @@
 
 import polars as pl
 import pytest
+from driftfloor.exports.prose import result_lines
 from driftfloor.monitor import Study
 from driftfloor.queries.errors import BadInput
 
@@ -56,7 +57,9 @@ def test_kappas_by_hand(importing):
     assert tables["agreement"].select("engine", "matches").row(-1) == ("panel", 4)
     assert tables["shared_misses"].select("persona", "target", "category").rows() == [("u", "b", "a")]
     add("wave,persona,engine,category\nlater,p,one,b\nlater,q,one,a\n", "later.csv")
-    flips = study.analyze().tables["category_flips"]
+    result = study.analyze()
+    assert "    Category flips: 1." in result_lines(result)
+    flips = result.tables["category_flips"]
     assert flips.select("persona", "against", "category_after", "explained_by_level").rows() == [
         ("p", "imported", "b", None)
     ]
@@ -121,7 +124,10 @@ def test_names_stay_text(importing):
     [
         ("engine,wave\na,w1", "no table of scores"),
         ("engine,scale,score\na,s,high", "line 2: the score is 'high'"),
-        ("engine,scale,score\na,s,nan", "line 2: the score is 'nan'"),
+        ("engine,scale,score\na,s,inf", "line 2: the score is 'inf'"),
+        ("engine,run,scale,score\na,1.5,s,1", "line 2: the replicate is '1.5'"),
+        ("engine,run,scale,score\na,1,s,1\nTotal,1,,", "line 3: this row has no scale"),
+        ("battery,engine,scale,score\nx,a,s,1\nX,a,t,1", "'X' is also spelt 'x'"),
         ('engine,scale,score\na,s,"1,234"', "line 2: the score is '1,234'"),
         ("engine,scale,score\na,s,1\na,s,2", "line 3: .* stands twice"),
         ("engine,scale,score\na,s,1\n,t,2", "line 3: the engine is empty"),
@@ -148,3 +154,52 @@ def test_a_scale_that_lacks_an_item_has_no_score(importing):
         add("respondent,item,response\npeople,q7,9\n")
     add("respondent,item,response\npeople,q7,3\n")
     assert study.analyze().tables["scale_scores"]["score"].to_list() == [(6 + 7 + 4 + 5) / 4]
+
+
+def test_numbers_and_blanks_as_other_programs_write_them(importing):
+    study, add = importing
+    rows = ["NA;1E+00;NA;4,125", "Baseline;２;NA;３,５", ";3.0;NA;NA", ";4;NA;NaN"]
+    add("\n".join(["engine;persona;run;scale;score", *(f"m;{row}" for row in rows)]))
+    scores = study.analyze().tables["scale_scores"].select("condition", "replicate", "scale", "score")
+    assert scores.rows() == [("baseline", 1, "NA", 4.125), ("baseline", 2, "NA", 3.5)]
+
+
+def test_a_later_file_keeps_to_the_stored_spellings(importing):
+    _, add = importing
+    add("engine,wave,scale,score\nm,w1,worry,1")
+    with pytest.raises(BadInput, match="line 2: 'Worry' is also spelt 'worry'"):
+        add("engine,wave,scale,score\nm,w2,Worry,1")
+
+
+def test_an_item_counts_once_and_by_its_raw_response(importing):
+    study, add = importing
+    Study.init(study.path, battery=True)
+    add("respondent,item,scale,response,score\npeople,q3,worry,1,7\n")
+    assert add("respondent,item,response\npeople,q3,1.0\n") == 0
+    assert study.analyze().tables["item_scores"].select("response", "score").rows() == [("1", 7)]
+
+
+def test_waves_keep_their_order_whatever_their_rows_hold(importing):
+    study, add = importing
+    Study.init(study.path, battery=True)
+    add("wave,engine,item,response\n" + "".join(f"spring,m,q{n},4\n" for n in (1, 3, 5, 7)))
+    add("battery,wave,engine,scale,score\noutlook,autumn,m,worry,5")
+    result = study.analyze()
+    assert result.tables["levels"]["wave"].to_list() == ["spring", "autumn"]
+    assert any(line.startswith("Battery outlook, wave autumn") for line in result_lines(result))
+
+
+def test_a_mean_on_a_threshold_is_no_flip(importing):
+    study, add = importing
+    add("engine,wave,persona,scale,score\nm,w1,p,worry,3.6\nm,w2,p,worry,5")
+    with (study.path / "study.toml").open("a") as file:
+        file.write('[batteries.imported]\ncategories.high = "worry >= 3.6"\n')
+    tables = study.analyze().tables
+    assert tables["categories"]["category"].to_list() == ["high", "high"]
+    assert tables["category_flips"].is_empty()
+
+
+def test_a_large_sample_of_people_gets_its_level(importing):
+    study, add = importing
+    add("respondent,run,scale,score\n" + "".join(f"people,{n},worry,{n % 2}\n" for n in range(32_000)))
+    assert study.analyze().tables["levels"].select("runs", "mean").rows() == [(32_000, 0.5)]

@@ -9,7 +9,9 @@ HEADER = "item_id,text,scale,min,max,reversed,option_a,option_b,key,pair\n"
 
 
 def test_items_as_a_spreadsheet_saves_them(tmp_path):
-    text = 'Mine\r\nItem ID;Text;Min;Max;Reversed;Notes\r\nq1;"Café\r\nor tea ";-3,0;3;TRUE;x\r\n;;;;;\r\n'
+    text = (
+        'Mine\r\nItem ID;Text;Min;Max;Reversed;Notes\r\nq1;"Café\r\nor tea ";-3,0;3E+00;TRUE;x\r\n;;;;;\r\n'
+    )
     (tmp_path / "items.csv").write_text(text, "utf-16", newline="")
     [item] = read_items(tmp_path / "items.csv")
     assert item == Item("q1", "Café\nor tea", (-3, 3), reversed=True)
@@ -55,8 +57,9 @@ def test_front_matter_is_kept_apart(tmp_path, text):
 
 
 def test_a_persona_needs_no_front_matter(tmp_path):
-    (tmp_path / "pilot.md").write_text("You steer.")
-    assert read_personas(tmp_path) == {"pilot": Persona("You steer.", "", None)}
+    (tmp_path / "pilot.md").write_text("You\xa0steer. \nYou rest.", "utf-8")
+    (tmp_path / "README.md").write_text("One file for each persona.")
+    assert read_personas(tmp_path) == {"pilot": Persona("You steer.\nYou rest.", "", None)}
 
 
 @pytest.mark.parametrize(
@@ -77,6 +80,8 @@ def test_a_persona_needs_no_front_matter(tmp_path):
             "repeats 'origin",
         ),
         ("personas/proofreader.md", "worried-private", "anxious", "no category 'anxious'"),
+        ("personas/proofreader.md", "target: ", "target:\n  - ", "one target"),
+        ("personas/proofreader.md", "origin:", "target:", "one target"),
         ("study.toml", "worry = {", "wory = {", "the scale 'wory'"),
         ("study.toml", "sd = 1.2", "sd = 0", "an sd above 0"),
         ("study.toml", "worry < 4", "worry below 4", "not a threshold"),

@@ -1,0 +1,45 @@
+"""Names and numbers in the tables of a battery: its items, and scores from elsewhere."""
+
+from itertools import chain
+from pathlib import Path
+
+import polars as pl
+
+from .spreadsheet import unguarded
+from .tables import Table, read_table, tidy
+
+
+def read_fields(path: Path, headers: dict[str, list[str]]) -> tuple[Table, pl.DataFrame]:
+    """The table, and each of our columns as tidy text, whether the table has one of its headers or not."""
+    table = read_table(path, chain(*headers.values()))
+    columns = {
+        name: tidy(pl.col(found).cast(pl.String)) if (found := table.find(names)) else pl.lit(None, pl.String)
+        for name, names in headers.items()
+    }
+    return table, unguarded(table.frame.select("#", **columns))
+
+
+def number(column: str) -> pl.Expr:
+    """Null for what is no number. 1,234 counts as one only if the column has a plain decimal comma too."""
+    text = pl.col(column).str.normalize("NFKC").str.replace("[−–]", "-")
+    doubtful = text.str.contains(r"^[+-]?[1-9]\d{0,2},\d{3}$")
+    value = text.str.replace(",", ".").cast(pl.Float64, strict=False)
+    decimal_commas = (text.str.contains(",") & ~doubtful & value.is_not_null()).any()
+    return pl.when(value.abs() < 1e9, decimal_commas | ~doubtful).then(value)
+
+
+def whole_number(column: str) -> pl.Expr:
+    value = number(column)
+    return pl.when(value % 1 == 0).then(value).cast(pl.Int32)
+
+
+def check_spellings(table: Table, frame: pl.DataFrame, *columns: str) -> None:
+    """Refuses "Calm" beside "calm", which would silently count as another scale or category.
+
+    A row without a place in the table only shows the spelling to keep to.
+    """
+    names = frame.select("#", *columns).unpivot(index="#").drop_nulls("value").sort("#", maintain_order=True)
+    key = pl.col("value").str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
+    names = names.filter(pl.col("value").is_first_distinct()).with_columns(first=pl.first("value").over(key))
+    wrong = (pl.col("value") != pl.col("first")) & pl.col("#").is_not_null()
+    table.check(names, wrong, "{value!r} is also spelt {first!r}. Keep to one.")
