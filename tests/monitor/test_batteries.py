@@ -79,7 +79,7 @@ def test_both_reach_the_engines_verdict_and_the_gate(planted):
         changed = verdicts.filter(verdict="changed")
         assert set(changed["engine"]) == {"reordered", "shifted"}
         assert changed["channel"].str.starts_with("battery:").all()
-    assert shifts(result, "steady") == []
+    assert shifts(result, "steady") == [] and set(orders(result, "steady").values()) == {"kept"}
     assert result.floors.is_empty() and result.cells.is_empty()
 
 

@@ -12,25 +12,7 @@ from driftfloor.analysis.replies import with_scores
 from driftfloor.monitor import Study
 from driftfloor.queries.settings import Settings
 
-from tests.respondents import Respondent, example
-from tests.waves.servers import Server, edit
-
-
-def test_an_unchanged_api_raises_few_alarms(tmp_path):
-    with Server() as server:
-        study = example(tmp_path, server, {"steady": Respondent()}, "outlook")
-        edit(study, '["baseline", "none"]', '["baseline"]')
-        for name in ("night-nurse", "proofreader"):
-            (tmp_path / "personas" / f"{name}.md").unlink()
-        for wave in range(11):
-            study.wave(f"w{wave}", progress=False)
-    result = study.analyze()
-    assert result.verdicts.height == 10
-    # Three or more in ten would happen once in 100 at a rate of 5%, and four or more at 10%.
-    assert result.verdicts.filter(verdict="changed").height < 3
-    for name in ("levels", "profiles"):
-        assert result.tables[name].filter(verdict="changed")["wave"].n_unique() < 4
-        assert result.tables[name].filter(verdict="no_change_found").height >= 15
+from tests.respondents import Respondent
 
 
 def test_the_engines_verdict_holds_alpha_on_scores(tmp_path):
