@@ -163,7 +163,8 @@ def _unseen(table: Table, scores: pl.DataFrame, known: pl.DataFrame) -> pl.DataF
     live = known.filter(~pl.col("excluded"))
     for columns in _NAMES:
         check_spellings(table, pl.concat([live, scores], how="diagonal"), *columns)
-    which = "{condition} on {engine} in wave {wave}, replicate {replicate},"
+    which = "{condition} on {engine} in wave {wave}, replicate {replicate}, {what},"
+    scores = scores.with_columns(what=pl.coalesce("scale", "item_id", pl.lit("category")))
     scores = scores.filter(pl.struct(*_IDENTITY, *_CONTENT).is_first_distinct())
     repeated = ~pl.struct(_IDENTITY).is_first_distinct()
     table.check(scores, repeated, f"{which} stands twice, with different values. Number the replicates.")

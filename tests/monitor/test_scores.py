@@ -129,7 +129,7 @@ def test_names_stay_text(importing):
         ("engine,run,scale,score\na,1,s,1\nTotal,1,,", "line 3: this row has no scale"),
         ("battery,engine,scale,score\nx,a,s,1\nX,a,t,1", "'X' is also spelt 'x'"),
         ('engine,scale,score\na,s,"1,234"', "line 2: the score is '1,234'"),
-        ("engine,scale,score\na,s,1\na,s,2", "line 3: .* stands twice"),
+        ("engine,scale,score\na,s,1\na,s,2", "line 3: .* replicate 1, s, stands twice"),
         ("engine,scale,score\na,s,1\n,t,2", "line 3: the engine is empty"),
         ("engine,persona,category,target\na,p,Calm,calm", "'calm' is also spelt 'Calm'"),
         ("engine,score\na,1", "no scale or item_id"),
