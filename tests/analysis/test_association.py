@@ -49,3 +49,11 @@ def test_intervals_agree_with_scipys_bootstrap_and_need_five_units():
     )
     assert (found["r_low"], found["r_high"]) == pytest.approx(tuple(expected.confidence_interval), abs=0.02)
     assert list(association.with_interval("r", association.pearson, [x[:4], y[:4]], Analysis())) == ["r"]
+
+
+def test_six_unrelated_pairs_seldom_show_a_link():
+    samples, settings = np.random.default_rng(0).normal(size=(500, 2, 6)), Analysis()
+    found = [association.with_interval("r", association.pearson, list(each), settings) for each in samples]
+    links = sum(each["r_low"] > 0 or each["r_high"] < 0 for each in found)
+    print(f"{links} false links in {len(found)}")
+    assert links < 0.12 * len(found)  # above 5%, as a percentile interval of so few pairs is too narrow

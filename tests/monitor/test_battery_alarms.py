@@ -43,6 +43,7 @@ def test_the_engines_verdict_holds_alpha_on_scores(tmp_path):
         measured = with_scores(draws, partial(measure, settings=settings), forms)
         panel = Panel("x", draws, settings).filled(draws, measured)
         p_values += [Contrast(panel, [n], [n + 1], settings, rng).p_value for n in range(0, 20, 2)]
+    print(f"{sum(p <= 0.05 for p in p_values)} alarms in {len(p_values)}")
     assert np.mean(np.array(p_values) <= 0.05) < 0.09  # 5%, plus some 2.5 standard errors
     assert np.mean(np.array(p_values) <= 0.25) > 0.15  # so the scores were really tested
 
@@ -63,4 +64,6 @@ def test_level_and_order_hold_their_rate_when_sittings_share_a_state_and_runs_ar
     found = steps(runs, Settings())
     for kind in ("level", "order"):
         assert found[kind]["wave"].n_unique() == waves - 1
-        assert found[kind].filter(verdict="changed")["wave"].n_unique() <= 0.1 * (waves - 1)
+        alarms = found[kind].filter(verdict="changed")["wave"].n_unique()
+        print(f"{kind}: {alarms} of {waves - 1} waves have a false call")
+        assert alarms <= 0.1 * (waves - 1)
