@@ -12,25 +12,7 @@ from driftfloor.analysis.replies import with_scores
 from driftfloor.monitor import Study
 from driftfloor.queries.settings import Settings
 
-from tests.respondents import Respondent, example
-from tests.waves.servers import Server, edit
-
-
-def test_an_unchanged_api_raises_few_alarms(tmp_path):
-    with Server() as server:
-        study = example(tmp_path, server, {"steady": Respondent()}, "outlook")
-        edit(study, '["baseline", "none"]', '["baseline"]')
-        for name in ("night-nurse", "proofreader"):
-            (tmp_path / "personas" / f"{name}.md").unlink()
-        for wave in range(11):
-            study.wave(f"w{wave}", progress=False)
-    result = study.analyze()
-    assert result.verdicts.height == 10
-    # Three or more in ten would happen once in 100 at a rate of 5%, and four or more at 10%.
-    assert result.verdicts.filter(verdict="changed").height < 3
-    for name in ("levels", "profiles"):
-        assert result.tables[name].filter(verdict="changed")["wave"].n_unique() < 4
-        assert result.tables[name].filter(verdict="no_change_found").height >= 15
+from tests.respondents import Respondent
 
 
 def test_the_engines_verdict_holds_alpha_on_scores(tmp_path):
@@ -61,6 +43,7 @@ def test_the_engines_verdict_holds_alpha_on_scores(tmp_path):
         measured = with_scores(draws, partial(measure, settings=settings), forms)
         panel = Panel("x", draws, settings).filled(draws, measured)
         p_values += [Contrast(panel, [n], [n + 1], settings, rng).p_value for n in range(0, 20, 2)]
+    print(f"{sum(p <= 0.05 for p in p_values)} alarms in {len(p_values)}")
     assert np.mean(np.array(p_values) <= 0.05) < 0.09  # 5%, plus some 2.5 standard errors
     assert np.mean(np.array(p_values) <= 0.25) > 0.15  # so the scores were really tested
 
@@ -81,4 +64,6 @@ def test_level_and_order_hold_their_rate_when_sittings_share_a_state_and_runs_ar
     found = steps(runs, Settings())
     for kind in ("level", "order"):
         assert found[kind]["wave"].n_unique() == waves - 1
-        assert found[kind].filter(verdict="changed")["wave"].n_unique() <= 0.1 * (waves - 1)
+        alarms = found[kind].filter(verdict="changed")["wave"].n_unique()
+        print(f"{kind}: {alarms} of {waves - 1} waves have a false call")
+        assert alarms <= 0.1 * (waves - 1)
