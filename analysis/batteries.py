@@ -17,6 +17,8 @@ from .replies import Scores
 from .responses import UNSCORED
 from .saydo import say_do
 
+TABLES = """battery_audit item_scores scale_scores levels profiles categories shared_misses category_flips
+    scale_flags accuracy error_direction say_do agreement"""
 _PLACE = ["battery", "engine", "wave"]
 _RUN = [*_PLACE, "condition", "scale", "wording", "replicate"]
 

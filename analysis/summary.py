@@ -6,11 +6,9 @@ from typing import Any
 import polars as pl
 
 from ..queries.settings import Settings
+from . import METHOD_VERSION
 from .floors import FloorTables, floor_channels
 from .overall import overall
-
-METHOD_VERSION = 1
-"""Goes up whenever the same answers and settings would give other figures."""
 
 
 def summarise(tables: FloorTables, waves: pl.DataFrame, set_aside: int, settings: Settings) -> dict[str, Any]:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import polars as pl
 
-from ..queries.errors import BadInput
 from ..queries.files import replacing
 from ..queries.spreadsheet import guarded
 
@@ -14,8 +13,6 @@ ENDINGS = (".csv", ".jsonl", ".ndjson", ".parquet")
 
 def write_answers(draws: pl.DataFrame, path: Path) -> None:
     ending = path.suffix.lower()
-    if ending not in ENDINGS:
-        raise BadInput(f"{path}: the name must end in .csv, .jsonl or .parquet, which picks the format.")
     with replacing(path) as partial:
         if ending == ".parquet":
             draws.write_parquet(partial)

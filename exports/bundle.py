@@ -15,8 +15,8 @@ from ..queries.errors import BadInput
 from ..queries.files import write_text
 from ..queries.settings import Settings
 from .columns import manual
-from .inputs import read_inputs, write_inputs, write_json
-from .tables import write_tables
+from .inputs import read_inputs, write_inputs
+from .tables import as_json, write_result, write_tables
 
 MANIFEST, HASHES, INPUTS, RESULTS = "manifest.json", "evidence_hashes", "inputs", "results"
 FORMAT = 1
@@ -37,7 +37,7 @@ def write_bundle(
         # From the published inputs, so that no table can quote or rest on anything that was held back.
         with read_inputs(folder / INPUTS) as published:
             result = analyze(*published)
-        write_tables(folder / RESULTS, result.tables, result.summary)
+        write_result(folder / RESULTS, result)
         write_tables(folder, {HASHES: hashes})
         for place, original in copies.items():
             (folder / place).parent.mkdir(parents=True, exist_ok=True)
@@ -51,7 +51,7 @@ def write_bundle(
         write_text(
             folder / "README.md", readme + ("\n" + manual("battery-columns.md") if source.scores else "")
         )
-        write_json(folder / MANIFEST, {"format": FORMAT, **contents, "sha256": checksums(folder)})
+        (folder / MANIFEST).write_bytes(as_json({"format": FORMAT, **contents, "sha256": checksums(folder)}))
 
 
 def checksums(folder: Path) -> dict[str, str]:

@@ -5,7 +5,6 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
@@ -13,11 +12,11 @@ from ..analysis.measure import Measured, runs
 from ..analysis.panel import arranged
 from ..analysis.source import COLUMNS, TEXTS, Source, cell_by_cell
 from ..queries.draws import IDENTITY
-from ..queries.files import write_text
 from ..queries.preregistration import without_folders
 from ..queries.settings import Settings
 from .battery_inputs import read_scores, write_scores
 from .matrices import Matrices, write_matrices
+from .tables import as_json
 
 # Named one by one, so that a setting added later stays private until someone decides otherwise.
 _PUBLIC = {"study", "analysis", "brands", "facts", "events"}
@@ -41,11 +40,9 @@ def write_inputs(folder: Path, source: Source, settings: Settings, *, texts: boo
             name: each.model_dump(include={"norms", "categories"})
             for name, each in settings.batteries.items()
         }
-    write_json(folder / "settings.json", public)
-    write_json(folder / "engines.json", engines)
-    write_json(
-        folder / "registration.json", {"preregistered": source.preregistered, "departures": source.departures}
-    )
+    registration = {"preregistered": source.preregistered, "departures": source.departures}
+    for name, value in (("settings", public), ("engines", engines), ("registration", registration)):
+        (folder / f"{name}.json").write_bytes(as_json(value))
     source.waves.write_parquet(folder / "waves.parquet")
     source.set_aside.write_parquet(folder / "set_aside.parquet")
     source.draws.select(*COLUMNS, "citations_unread").write_parquet(folder / "draws.parquet")
@@ -88,7 +85,3 @@ def read_inputs(folder: Path) -> Iterator[tuple[Source, Settings]]:
             for engine, number in numbers.items()
         }
         yield Source(waves, draws, set_aside, with_texts, stored, scores=scores, **registration), settings
-
-
-def write_json(path: Path, value: Any) -> None:
-    write_text(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")

@@ -3,7 +3,6 @@
 import base64
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -12,7 +11,6 @@ from matplotlib.figure import Figure
 
 from ..analysis.result import Result
 from ..analysis.source import Source
-from ..queries.files import replacing, write_text
 from ..queries.settings import Settings
 from . import batteries, examples, figures, views
 from .columns import templates
@@ -22,9 +20,9 @@ _HAVE_A_SECTION = """verdicts cell_verdicts brands brand_topics mentions facts c
     exclusions coverage"""
 
 
-def write_report(
-    folder: Path, title: str, result: Result, source: Source, settings: Settings, *, save_figures: bool
-) -> Path:
+def report_files(
+    title: str, result: Result, source: Source, settings: Settings, *, save_figures: bool
+) -> dict[str, bytes]:
     """Every figure comes from `result`. `source` only supplies the answers that are quoted."""
     engines, events = views.engines(result, settings), views.events(result, settings)
     images, files = {}, {}
@@ -33,7 +31,7 @@ def write_report(
             svg = figures.saved(figure, "svg")
             images[key] = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
             if save_figures:
-                files |= {f"{name}.svg": svg, f"{name}.png": figures.saved(figure, "png")}
+                files |= {f"figures/{name}.svg": svg, f"figures/{name}.png": figures.saved(figure, "png")}
     sides = examples.side_by_sides(result, source)
     page = _templates().get_template("report.html")
     text = page.render(
@@ -55,11 +53,7 @@ def write_report(
             if name not in [*_HAVE_A_SECTION.split(), *result.batteries] and table.height
         },
     )
-    for name, content in files.items():
-        with replacing(folder / "figures" / name) as partial:
-            partial.write_bytes(content)
-    write_text(folder / "report.html", text)
-    return folder / "report.html"
+    return files | {"report.html": text.encode()}
 
 
 def _charts(

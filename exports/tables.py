@@ -1,24 +1,37 @@
-"""A result as CSV files and summary.json."""
+"""A result as files: CSV tables, and whatever is to be replaced together with them."""
 
 import json
 from collections.abc import Mapping
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from ..queries.files import replacing
+from ..analysis.batteries import TABLES as BATTERY_TABLES
+from ..analysis.result import Result
+from ..queries.files import replacing_all
 from ..queries.spreadsheet import guarded
 
+Files = Mapping[str, bytes]  # by their paths within a folder
 
-def write_tables(
-    folder: Path, tables: Mapping[str, pl.DataFrame], summary: dict[str, Any] | None = None
-) -> None:
+
+def as_json(value: Any) -> bytes:
+    return (json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False, default=str) + "\n").encode()
+
+
+def write_tables(folder: Path, tables: Mapping[str, pl.DataFrame], others: Files | None = None) -> None:
     """No file is replaced until all are written, so a full disk or Ctrl-C leaves the earlier set."""
-    with ExitStack() as stack:
-        for name, table in tables.items():
-            guarded(table).sink_csv(stack.enter_context(replacing(folder / f"{name}.csv")))
-        if summary is not None:
-            text = json.dumps(summary, indent=1, ensure_ascii=False, allow_nan=False, default=str)
-            stack.enter_context(replacing(folder / "summary.json")).write_bytes(f"{text}\n".encode())
+    contents = {f"{name}.csv": table for name, table in tables.items()} | dict(others or {})
+    with replacing_all([folder / name for name in contents]) as partials:
+        for partial, content in zip(partials, contents.values(), strict=True):
+            if isinstance(content, bytes):
+                partial.write_bytes(content)
+            else:
+                guarded(content).sink_csv(partial)
+
+
+def write_result(folder: Path, result: Result, others: Files | None = None) -> None:
+    write_tables(folder, result.tables, {"summary.json": as_json(result.summary), **(others or {})})
+    if not result.batteries and (folder / "battery_audit.csv").exists():  # the study had a battery before
+        for name in BATTERY_TABLES.split():
+            (folder / f"{name}.csv").unlink(missing_ok=True)

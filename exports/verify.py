@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from ..analysis import METHOD_VERSION
 from ..analysis.measure import Measured, measure
 from ..analysis.replies import is_battery, with_scores
 from ..analysis.result import Result, analyze
 from ..analysis.source import Source
-from ..analysis.summary import METHOD_VERSION
 from ..queries.errors import BadInput
 from ..queries.files import fingerprint
 from ..queries.preregistration import FILE as PREREGISTRATION
@@ -27,7 +27,7 @@ from .battery_inputs import forms_of, unfounded
 from .bundle import FORMAT, INPUTS, MANIFEST, RESULTS, checksums
 from .inputs import has_texts, read_inputs
 from .matrices import arrays
-from .tables import write_tables
+from .tables import write_result
 
 TOLERANCE = 1e-6
 OK, DIFFERS, NOT_CHECKED = "ok", "differs", "not_checked"
@@ -163,7 +163,7 @@ def _results(folder: Path, result: Result) -> Iterator[Finding]:
     """Both sides are compared as written, so that what is checked is what a reader sees."""
     with TemporaryDirectory() as name:
         ours = Path(name) / RESULTS
-        write_tables(ours, result.tables, result.summary)
+        write_result(ours, result)
         for path in sorted(ours.iterdir()):
             file = f"{RESULTS}/{path.name}"
             try:

@@ -15,7 +15,7 @@ from ..queries.errors import DriftfloorError
 from ..queries.files import fingerprint
 from ..waves.archive import Record
 from ..waves.plan import Plan
-from .publishing import Publishing
+from .analysing import Analysing
 from .runner import Runner, WaveResult
 
 RETRY_AFTER = timedelta(minutes=5)
@@ -111,7 +111,7 @@ class Alerter:
         results = [self._runner.result(Plan.of(wave)) for wave in log.records["wave"] if wave.key in waves]
         for result in results:
             log.alert(_coverage(result))
-        study = Publishing(self._study.path)
+        study = Analysing(self._study.path)
         verdicts = study.analyze(report=True).verdicts
         for result in results:
             log.alert(_verdicts(verdicts, result))

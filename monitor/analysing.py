@@ -1,6 +1,7 @@
-"""The Python API for analysing a study."""
+"""The Python API for analysing a study and reporting on it."""
 
 from functools import partial
+from pathlib import Path
 
 import polars as pl
 
@@ -9,7 +10,7 @@ from ..analysis.measure import measure
 from ..analysis.replies import with_scores
 from ..analysis.result import Result, analyze
 from ..analysis.source import COLUMNS, Source
-from ..exports.tables import write_tables
+from ..exports.tables import Files, write_result
 from ..queries.draws import IDENTITY, in_wave_order
 from ..queries.errors import BadInput
 from ..queries.settings import Settings
@@ -20,12 +21,36 @@ from .registration import registration
 
 
 class Analysing(StudyFolder):
-    def analyze(self, first: str | None = None, last: str | None = None) -> Result:
-        """Analyses the waves from `first` to `last` (by default, all), and writes `exports/`."""
+    def analyze(self, first: str | None = None, last: str | None = None, *, report: bool = False) -> Result:
+        """Analyses the waves from `first` to `last` (by default, all), and writes `exports/`.
+
+        A report that is already there is written again too, so that it never disagrees with the tables.
+        """
         settings = self.settings
-        result = analyze(self.source(settings, first, last), settings)
-        write_tables(self.exports, result.tables, result.summary)
+        source = self.source(settings, first, last)
+        result = analyze(source, settings)
+        wanted = report or (self.exports / "report.html").exists()
+        write_result(self.exports, result, self._report_files(result, source, settings) if wanted else {})
         return result
+
+    def report(self, result: Result | None = None, *, figures: bool = False) -> Path:
+        """Writes the tables and `exports/report.html` from one result: the given one, or a new analysis.
+
+        With `figures`, each chart is also saved as SVG and PNG in `exports/figures/`.
+        """
+        settings = self.settings
+        source = self.source(settings)
+        result = result or analyze(source, settings)
+        write_result(self.exports, result, self._report_files(result, source, settings, figures))
+        return self.exports / "report.html"
+
+    def _report_files(
+        self, result: Result, source: Source, settings: Settings, figures: bool = False
+    ) -> Files:
+        from ..exports.report import report_files  # matplotlib would slow the start of every command
+
+        title = settings.study.name or self.path.name
+        return report_files(title, result, source, settings, save_figures=figures)
 
     def source(self, settings: Settings, first: str | None = None, last: str | None = None) -> Source:
         """The archive as it is now. It stays free for a running wave while the analysis works."""

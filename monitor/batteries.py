@@ -1,31 +1,14 @@
-"""Batteries in a study's folder: writing the example, and gathering scores for the analysis."""
-
-from importlib.resources import files
-from pathlib import Path
+"""Gathering the scores of a study's batteries for the analysis."""
 
 import polars as pl
 
 from ..analysis.replies import Scores
 from ..analysis.responses import ASKED, score_draws, score_imported
 from ..queries.batteries import PREFIX
-from ..queries.errors import BadInput
-from ..queries.files import write_text
 from ..queries.prompts import Form
 from ..waves import stored
 from ..waves.archive import Reader
 from ..waves.scores import current_scores
-
-
-def write_example(folder: Path) -> None:
-    example = Path(str(files("driftfloor.queries") / "example"))
-    # study.toml comes last, as it is what makes the folder a study.
-    names = [
-        file.relative_to(example) for kind in ("csv", "md", "toml") for file in example.rglob(f"*.{kind}")
-    ]
-    if taken := [name for name in names if (folder / name).exists()]:
-        raise BadInput(f"{folder / taken[0]} would be overwritten. Choose another folder.")
-    for name in names:
-        write_text(folder / name, (example / name).read_text("utf-8"))
 
 
 def gather_scores(reader: Reader, forms: dict[str, Form]) -> Scores | None:

@@ -2,28 +2,25 @@
 
 import threading
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 import polars as pl
 
+from ..analysis.verdicts import design_limit
 from ..queries.errors import BadInput
-from ..waves.timetable import look_ahead
+from ..queries.prompts import browser_notes
 from .folder import StudyFolder
+from .registration import registration
 
 if TYPE_CHECKING:
     from .runner import Runner, WaveResult
 
 
 class Capturing(StudyFolder):
-    def now(self) -> datetime:
-        """The clock that dates draws and drives the calendar. The demo replaces it."""
-        return datetime.now(UTC)
-
     def _runner(self, stop: threading.Event | None, progress: bool) -> "Runner":
         from .runner import Runner
 
-        return Runner(self, self.now, stop or threading.Event(), progress)
+        return Runner(self, stop or threading.Event(), progress)
 
     def wave(
         self, name: str | None = None, *, progress: bool = True, stop: threading.Event | None = None
@@ -58,10 +55,17 @@ class Capturing(StudyFolder):
         scheduler = Scheduler(self._runner(stop, progress))
         scheduler.run_due() if once else scheduler.run_forever()
 
-    def next_sitting(self) -> datetime | None:
-        """When the scheduler next has something to ask, in the calendar's zone. None with no calendar."""
-        schedule = self.settings.schedule
-        if schedule.cron is None:
-            return None
+    def before_wave(self) -> list[str]:
+        """What to know before a new wave. Refuses one that departs from the preregistration."""
+        settings = self.settings
         with self.archive.read() as reader:
-            return look_ahead(reader, self.settings, self.now())[0].astimezone(schedule.zone)
+            changes = registration(reader).unamended(self)
+        if changes:
+            raise BadInput(
+                f"Since the preregistration, {'; '.join(changes)}. Undo that, or record it with "
+                "`driftfloor preregister --amend 'your reason'`."
+            )
+        replicates = settings.study.replicates
+        limit = design_limit(replicates, replicates, len(settings.engines), settings.analysis.alpha)
+        notes = [f"One wave against one cannot be called changed: {limit}."] if limit else []
+        return notes + browser_notes(settings)

@@ -1,6 +1,7 @@
 """The command line: registers the commands, and turns errors into messages and exit codes."""
 
 import io
+import signal
 import sys
 from importlib import import_module
 
@@ -28,6 +29,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a Windows pipe cannot spell every question
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too leaves no partial file
     try:
         app(one_option_each(sys.argv[1:]), prog_name="driftfloor")
     except DriftfloorError as error:

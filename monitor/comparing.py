@@ -16,7 +16,6 @@ from ..exports.comparison import markdown
 from ..exports.tables import write_tables
 from ..queries.draws import in_wave_order
 from ..queries.errors import BadInput
-from ..queries.files import write_text
 from ..queries.settings import Settings
 from ..waves.answerfile import ImportOptions
 from ..waves.importing import prepare
@@ -94,8 +93,7 @@ class Comparing(Analysing):
                 )
 
         result = compare(sides(), len(names), later.measure, settings, min_effect=min_effect, event=event)
-        write_tables(self.exports / "comparison", vars(result))
-        write_text(self.exports / "comparison" / "summary.md", markdown(result))
+        write_tables(self.exports / "comparison", vars(result), {"summary.md": markdown(result).encode()})
         return result
 
 

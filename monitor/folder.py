@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from ..analysis.verdicts import design_limit
 from ..queries.errors import BadInput, DriftfloorError
-from ..queries.prompts import Form, battery_questions, browser_notes, read_forms
+from ..queries.prompts import Form, battery_questions, read_forms
 from ..queries.questions import Question, read_questions
 from ..queries.settings import Settings, read_settings
 from ..waves.archive import Archive
-from .registration import registration
 
 
 class StudyBusy(DriftfloorError):
@@ -33,6 +32,10 @@ class StudyFolder:
                 "Name one with --study, or start one with `driftfloor init DIR`."
             )
         return self.path / "study.toml"
+
+    def now(self) -> datetime:
+        """The clock that dates draws and drives the calendar. The demo replaces it."""
+        return datetime.now(UTC)
 
     @property
     def settings(self) -> Settings:
@@ -67,18 +70,3 @@ class StudyFolder:
             yield
         finally:
             lock.release()
-
-    def before_wave(self) -> list[str]:
-        """What to know before a new wave. Refuses one that departs from the preregistration."""
-        settings = self.settings
-        with self.archive.read() as reader:
-            changes = registration(reader).unamended(self)
-        if changes:
-            raise BadInput(
-                f"Since the preregistration, {'; '.join(changes)}. Undo that, or record it with "
-                "`driftfloor preregister --amend 'your reason'`."
-            )
-        replicates = settings.study.replicates
-        limit = design_limit(replicates, replicates, len(settings.engines), settings.analysis.alpha)
-        notes = [f"One wave against one cannot be called changed: {limit}."] if limit else []
-        return notes + browser_notes(settings)

@@ -12,13 +12,13 @@ from ..analysis.source import Source
 from ..analysis.verdicts import design_limit
 from ..queries.errors import BadInput
 from ..queries.files import fingerprint, write_text
+from ..queries.pages import PageEngine
 from ..queries.preregistration import FILE, PRIMARY, differences, document
 from ..queries.settings import Settings
 from ..waves import engines, stored
 from .analysing import Analysing
 from .registration import current_design, registration
 
-_UNMEASURED_SECONDS = 20
 _PILOT_INTENTS, _PILOT_DRAWS = 60, 40  # more would slow the simulation and tell it little
 
 
@@ -44,11 +44,8 @@ class Planning(Analysing):
                 "No engine has pilot answers that fit --like and --engine. `driftfloor status` lists them."
             )
         with self.archive.read() as reader:
-            seconds = dict(reader.frame("SELECT engine, median(seconds) FROM all_draws GROUP BY ALL").rows())
-        paces = [
-            (seconds.get(name) or _UNMEASURED_SECONDS) / each.concurrency + each.settings.pause_seconds
-            for name, each in engines.resolve(settings).items()
-        ]
+            usual = engines.usual_seconds(reader)
+        paces = [each.seconds_per_draw(usual.get(name)) for name, each in engines.resolve(settings).items()]
         asked = [question.intent_id for question in questions]
         if pools and set(asked).isdisjoint(pools[0].cells["intent_id"]):  # the pilot was imported
             asked = pools[0].cells["intent_id"].to_list()
@@ -56,7 +53,7 @@ class Planning(Analysing):
             len(paces) or len(names) or 1,
             len(set(asked)),
             len(asked),
-            max(paces, default=_UNMEASURED_SECONDS),
+            max(paces, default=engines.GUESSED_SECONDS[PageEngine]),
         )
         kind = (
             f"are like {like[1]}'s, not {like[0]}'s"

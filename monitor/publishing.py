@@ -1,13 +1,11 @@
-"""The Python API for showing a study to others, and for checking what others show."""
+"""The Python API for publishing a study, and for checking what others publish."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
 
-from ..analysis.result import Result, analyze
 from ..exports.bundle import HASHES, MANIFEST, write_bundle
-from ..exports.tables import write_tables
 from ..exports.verify import (
     DIFFERS,
     NOT_CHECKED,
@@ -29,29 +27,6 @@ _HASHES = ["captured_at", *(f"{kind}_sha256" for kind in _KINDS)]
 
 
 class Publishing(Analysing):
-    def analyze(self, first: str | None = None, last: str | None = None, *, report: bool = False) -> Result:
-        """A report that is already there is written again too, so that it never disagrees with the tables."""
-        if not (report or (self.exports / "report.html").exists()):
-            return super().analyze(first, last)
-        settings = self.settings
-        result = analyze(self.source(settings, first, last), settings)
-        self.report(result)
-        return result
-
-    def report(self, result: Result | None = None, *, figures: bool = False) -> Path:
-        """Writes the tables and `exports/report.html` from one result: the given one, or a new analysis.
-
-        With `figures`, each chart is also saved as SVG and PNG in `exports/figures/`.
-        """
-        from ..exports.report import write_report  # matplotlib would slow the start of every command
-
-        settings = self.settings
-        source = self.source(settings)
-        result = result or analyze(source, settings)
-        write_tables(self.exports, result.tables, result.summary)
-        title = settings.study.name or self.path.name
-        return write_report(self.exports, title, result, source, settings, save_figures=figures)
-
     def bundle(self, out: str | Path, texts: bool = False, evidence: bool = False) -> Path:
         """Writes a folder to publish. Evidence shows the answers, so it brings their texts along."""
         folder, settings = Path(out).expanduser().resolve(), self.settings

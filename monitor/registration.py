@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from ..analysis.summary import METHOD_VERSION
+from ..analysis import METHOD_VERSION
 from ..queries.files import fingerprint, read_text
 from ..queries.preregistration import FILE, Design, design_of, differences, document
 from ..waves.archive import Reader, Record

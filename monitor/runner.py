@@ -5,26 +5,24 @@ import math
 import sys
 import threading
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from typing import TYPE_CHECKING
 
 import polars as pl
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from ..queries.apis import ApiEngine
 from ..queries.errors import BadInput
-from ..queries.pages import PageEngine
 from ..waves import engines, plan
 from ..waves.evidence import expire_screenshots
 from ..waves.loop import run_async
 from ..waves.plan import Plan, Standing
 from ..waves.run import Run
 from .commands.common import say
-from .folder import StudyFolder
 
-GUESSED_SECONDS = {PageEngine: 30, ApiEngine: 10}
+if TYPE_CHECKING:
+    from .capturing import Capturing
 
 
 @dataclass(frozen=True)
@@ -55,10 +53,8 @@ class WaveResult:
 class Runner:
     """Whoever opens, captures or closes a wave must hold the study's `sole_writer` lock."""
 
-    def __init__(
-        self, study: StudyFolder, now: Callable[[], datetime], stop: threading.Event, progress: bool
-    ) -> None:
-        self.study, self.now, self.stop, self._progress = study, now, stop, progress
+    def __init__(self, study: "Capturing", stop: threading.Event, progress: bool) -> None:
+        self.study, self.now, self.stop, self._progress = study, study.now, stop, progress
         self.archive = study.archive
 
     def tell(self, text: str) -> None:
@@ -125,7 +121,7 @@ class Runner:
         known = engines.resolve(self.study.settings)
         seconds, notes = [new.window_seconds * (1 - 1 / new.replicates)], ""
         for name, draws in new.planned.items():
-            seconds.append(draws * _seconds_per_draw(known[name], usual.get(name)))
+            seconds.append(draws * known[name].seconds_per_draw(usual.get(name)))
             if (cap := known[name].settings.daily_cap) and draws > cap:
                 notes += (
                     f"\nAt its daily cap, {name} needs {math.ceil(draws / cap)} days. "
@@ -210,12 +206,6 @@ def _free_name(name: str | None, today: date, taken: set[str]) -> str:
     if not (0 < len(name) <= 100 and name.isprintable() and name == name.strip()):
         raise BadInput(f"{name!r} cannot name a wave. Use 1 to 100 characters, with no space at either end.")
     return name
-
-
-def _seconds_per_draw(engine: engines.Engine, usual: float | None) -> float:
-    pause = engine.settings.pause_seconds
-    asking = usual or GUESSED_SECONDS[type(engine.settings)]
-    return max((asking + pause) / engine.concurrency, pause)
 
 
 def _duration(seconds: float) -> str:

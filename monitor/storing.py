@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from importlib.resources import files
 from pathlib import Path
 from typing import Self
 
 import polars as pl
 
-from ..exports.answers import write_answers
+from ..exports.answers import ENDINGS, write_answers
 from ..queries.dates import DateOrder
 from ..queries.draws import DRAW, IDENTITY
 from ..queries.errors import BadInput
@@ -17,7 +18,7 @@ from ..queries.tables import tidy
 from ..waves import exclusions, importing, scores, stored
 from ..waves.answerfile import ImportOptions, WaveBy
 from ..waves.status import Status, status
-from .batteries import write_example
+from ..waves.timetable import look_ahead
 from .folder import StudyFolder
 from .registration import registration
 
@@ -35,7 +36,7 @@ class Storing(StudyFolder):
         if (study.path / "study.toml").exists():
             raise BadInput(f"{study.path} is already a study. Edit its study.toml, or choose another folder.")
         if battery:
-            write_example(study.path)
+            _write_example(study.path)
             return study
         if not (study.path / "questions.csv").exists():
             write_text(study.path / "questions.csv", _QUESTIONS)
@@ -56,9 +57,7 @@ class Storing(StudyFolder):
         dry_run: bool = False,
     ) -> importing.Imported:
         """Adds answers captured elsewhere: all that are new, or none. Starts the study if there is none."""
-        if not paths:
-            raise BadInput("Name at least one file to import.")
-        sources = [Path(path).expanduser() for path in paths]
+        sources = _sources(paths)
         options = ImportOptions(columns or {}, wave_by, dates)
         exists = (self.path / "study.toml").exists()
         if exists and not dry_run:
@@ -75,18 +74,18 @@ class Storing(StudyFolder):
 
     def import_scores(self, *paths: str | Path, dry_run: bool = False) -> pl.DataFrame:
         """Adds battery scores made elsewhere: all that are new, or none. Gives a row per file."""
-        if not paths:
-            raise BadInput("Name at least one file to import.")
-        sources = [Path(path).expanduser() for path in paths]
-        if not (self.path / "study.toml").exists():
-            checked, _ = scores.prepare(sources, {}, None)
-            if dry_run:
-                return checked
+        sources = _sources(paths)
+        if (self.path / "study.toml").exists():
+            with self.sole_writer():
+                checked, new = scores.prepare(sources, self.forms, self.archive)
+                if not dry_run:
+                    scores.store(new, self.archive)
+            return checked
+        checked, new = scores.prepare(sources, {}, None)
+        if not dry_run:
             self._require_empty(sources)
             self._write_settings()
-        with self.sole_writer():
-            checked, new = scores.prepare(sources, self.forms, self.archive)
-            if not dry_run:
+            with self.sole_writer():
                 scores.store(new, self.archive)
         return checked
 
@@ -110,8 +109,8 @@ class Storing(StudyFolder):
             "intent_id", "phrasing_id"
         )
         listed = questions.filter(pl.struct("intent_id", tidy(pl.col("question"))).is_first_distinct())
+        self._write_settings()  # first, so that a folder left by Ctrl-C is still taken for a study
         write_answers(listed, self.path / "questions.csv")
-        self._write_settings()
 
     def draws(self) -> pl.DataFrame:
         """Every draw, as its last attempt. `excluded` holds the reason where one was set aside."""
@@ -123,6 +122,10 @@ class Storing(StudyFolder):
         target = Path(path).expanduser()
         if target.resolve() == self.path / "questions.csv":
             raise BadInput(f"{target} holds the study's questions. Export to another name.")
+        if target.suffix.lower() not in ENDINGS:
+            raise BadInput(
+                f"{target}: the name must end in .csv, .jsonl or .parquet, which picks the format."
+            )
         draws = self.draws().drop("source")
         write_answers(draws, target)
         return draws
@@ -134,6 +137,14 @@ class Storing(StudyFolder):
             return replace(
                 status(reader), preregistered=frozen.hash, departures=frozen.departures(self, reader)
             )
+
+    def next_sitting(self) -> datetime | None:
+        """When the scheduler next has something to ask, in the calendar's zone. None with no calendar."""
+        schedule = self.settings.schedule
+        if schedule.cron is None:
+            return None
+        with self.archive.read() as reader:
+            return look_ahead(reader, self.settings, self.now())[0].astimezone(schedule.zone)
 
     def exclude(
         self,
@@ -182,3 +193,21 @@ class Storing(StudyFolder):
                 f"{name} does not name one import. Choose from: {', '.join(fitting or sources) or 'none'}."
             )
         return fitting[0]
+
+
+def _sources(paths: Sequence[str | Path]) -> list[Path]:
+    if not paths:
+        raise BadInput("Name at least one file to import.")
+    return [Path(path).expanduser() for path in paths]
+
+
+def _write_example(folder: Path) -> None:
+    example = Path(str(files("driftfloor.queries") / "example"))
+    # study.toml comes last, as it is what makes the folder a study.
+    names = [
+        file.relative_to(example) for kind in ("csv", "md", "toml") for file in example.rglob(f"*.{kind}")
+    ]
+    if taken := [name for name in names if (folder / name).exists()]:
+        raise BadInput(f"{folder / taken[0]} would be overwritten. Choose another folder.")
+    for name in names:
+        write_text(folder / name, (example / name).read_text("utf-8"))

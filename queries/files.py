@@ -6,7 +6,7 @@ import json
 import os
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -44,19 +44,43 @@ def read_bytes(path: Path, limit_mb: int) -> bytes:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yields a temporary path to write; it becomes `path` once it is whole and on disk."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+def replacing_all(paths: Sequence[Path]) -> Iterator[list[Path]]:
+    """Yields temporary paths to write. They become `paths` once all of them are whole and on disk."""
+    for path in paths:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    partials = [path.with_name(f".{uuid.uuid4().hex}.partial") for path in paths]
+    whole = False
     try:
-        yield partial
-        with partial.open("r+b") as file:
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except PolarsError as error:  # how polars reports a full disk while it writes Parquet
-        raise DriftfloorError(f"{path} could not be written: {error}. What was stored is safe.") from error
+        yield partials
+        for partial in partials:
+            with partial.open("r+b") as file:
+                os.fsync(file.fileno())
+        whole = True
+        _rename(partials, paths)
+    except KeyboardInterrupt:
+        if whole:  # a set of files is never left half old and half new
+            _rename(partials, paths)
+        raise
+    except PolarsError as error:  # how polars reports a full disk
+        folder = paths[0].parent
+        raise DriftfloorError(
+            f"{folder} could not be written to: {error}. What was stored is safe."
+        ) from error
     finally:
-        partial.unlink(missing_ok=True)
+        for partial in partials:
+            partial.unlink(missing_ok=True)
+
+
+def _rename(partials: Sequence[Path], paths: Sequence[Path]) -> None:
+    for partial, path in zip(partials, paths, strict=True):
+        if partial.exists():
+            partial.replace(path)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    with replacing_all([path]) as (partial,):
+        yield partial
 
 
 def write_text(path: Path, text: str) -> None:

@@ -3,7 +3,7 @@
 import ast
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -14,6 +14,7 @@ from ..capture.trouble import SHORT_REPLY, failure_in_reply
 from ..queries.dates import DateOrder, read_dates
 from ..queries.draws import DRAW
 from ..queries.errors import BadInput
+from ..queries.fields import whole_number
 from ..queries.headers import header_key
 from ..queries.outcomes import Outcome
 from ..queries.questions import HEADERS as QUESTION_HEADERS
@@ -66,7 +67,8 @@ class AnswerFile:
     understood: dict[str, str]  # our name -> where it came from
 
 
-def read_answers(path: Path, options: ImportOptions) -> AnswerFile:
+def read_answers(path: Path, options: ImportOptions, engines: Sequence[str]) -> AnswerFile:
+    """`engines` are those that the study has imported already."""
     if unknown := set(options.columns) - set(HEADERS):
         raise BadInput(f"--column: {min(unknown)!r} is not one of {', '.join(HEADERS)}.")
     headers = HEADERS | {name: [header] for name, header in options.columns.items()}
@@ -85,6 +87,8 @@ def read_answers(path: Path, options: ImportOptions) -> AnswerFile:
         return (trimmed if name == "answer" else tidy)(pl.col(found[name]))
 
     frame = table.frame.select("#", *(column(name).alias(name) for name in HEADERS))
+    if not ours:
+        frame = frame.with_columns(_one_spelling(frame["engine"], engines), _one_spelling(frame["wave"], []))
     if "captured_at" in found:
         frame = frame.with_columns(captured_at=read_dates(table, found["captured_at"], options.dates))
     frame = frame.with_columns(
@@ -103,25 +107,29 @@ def _match_columns(table: Table, headers: dict[str, list[str]], options: ImportO
     found = {name: key for name, names in headers.items() if (key := table.find(names))}
     if "intent_id" not in found and "intent_id" not in options.columns and (key := table.find(["intent"])):
         found["intent_id"] = key
-    if options.wave_by:
-        found.pop("wave", None)
     needed = ["question", "engine", "answer", "captured_at" if options.wave_by else "wave", *options.columns]
-    for name in needed:
-        if name not in found and not (name == "wave" and options.wave_by):
-            dated = name == "wave" and "captured_at" in found
-            raise BadInput(
-                f"{table.path} has no column for {name}. "
-                f"Its header has: {', '.join(table.headers.values())}. "
-                + (
-                    "Group its dates into waves with --wave-by week (or day, or month), or name"
-                    if dated
-                    else "Name"
-                )
-                + f" the column with --column {name}=HEADER."
-            )
+    if absent := next((name for name in needed if name not in found), None):
+        fix = f"Name the column with --column {absent}=HEADER."
+        if absent == "wave" and "captured_at" in found:
+            fix += " Or group its dates into waves with --wave-by week (or day, or month)."
+        elif table.find(["score", "item_id", "category"]) and not table.find(headers["question"]):
+            fix += " If it holds the scores of a battery, import it with --scores."
+        listed = ", ".join(table.headers.values())
+        raise BadInput(f"{table.path} has no column for {absent}. Its header has: {listed}. {fix}")
     if table.frame.is_empty():
         raise BadInput(f"{table.path} has a header but no answers.")
+    if options.wave_by:
+        found.pop("wave", None)
     return found
+
+
+def _one_spelling(names: pl.Series, known: Sequence[str]) -> pl.Series:
+    """ "chatgpt" beside "ChatGPT" would silently split one history in two, so the first spelling holds."""
+    first: dict[str, str] = {}
+    given = names.drop_nulls().unique(maintain_order=True)
+    for name in [*known, *given]:
+        first.setdefault(name.casefold(), name)
+    return names.replace({name: first[name.casefold()] for name in given if name not in known})
 
 
 def _with_identity(
@@ -149,7 +157,10 @@ def _with_identity(
 
 def _with_numbers(table: Table, frame: pl.DataFrame) -> pl.DataFrame:
     for name in ("replicate", "attempt", "reading"):
-        number = pl.col(name).str.normalize("NFKC").str.replace(r"[.,]0+$", "").cast(pl.Int32, strict=False)
+        if not frame[name].count():
+            frame = frame.cast({name: pl.Int32})
+            continue
+        number = whole_number(name).alias(name)
         wrong = pl.col(name).is_not_null() & (number.is_null() | (number < 0))
         table.check(frame, wrong, f"{name} is {{{name}!r}}. It should be a whole number such as 1.")
         frame = frame.with_columns(number)

@@ -5,6 +5,7 @@ saved as a batch in `pending/`, and move into the archive whenever it is free. R
 """
 
 import json
+import logging
 import shutil
 import tempfile
 import time
@@ -18,13 +19,14 @@ from typing import Any
 
 import duckdb
 import polars as pl
-from filelock import FileLock, Timeout
+from filelock import AcquireReturnProxy, FileLock, Timeout
 
 from ..queries.draws import DRAW
 from ..queries.errors import DriftfloorError
 from ..queries.files import replacing
 from .migrations import STEPS, migrate, version
 
+QUIET_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 3, 600
 _HELD_ELSEWHERE = ("Could not set lock", "used by another process", "File is already open")
 
 
@@ -100,7 +102,7 @@ class Archive:
 
     @contextmanager
     def read(self) -> Iterator[Reader]:
-        with self._turn, self._explained(), ExitStack() as stack:
+        with self._our_turn(), self._explained(), ExitStack() as stack:
             connection = self._open(read_only=True) if self.path.exists() else None
             if connection is not None and version(stack.enter_context(connection)) < len(STEPS):
                 connection.close()
@@ -113,6 +115,16 @@ class Archive:
                 connection.execute(f"CREATE TEMP VIEW all_{table} AS SELECT * FROM {table} {more}")
             connection.execute("SET memory_limit = '400MB'")  # it would keep every block that it has read
             yield Reader(connection)
+
+    def _our_turn(self) -> AcquireReturnProxy:
+        with suppress(Timeout):
+            return self._turn.acquire(timeout=QUIET_WAIT_SECONDS)
+        held = f"Another driftfloor command is using {self.path}. If one is suspended, resume or end it."
+        logging.getLogger("driftfloor").warning("%s Waiting...", held)
+        try:
+            return self._turn.acquire(timeout=LONGEST_WAIT_SECONDS)
+        except Timeout:
+            raise DriftfloorError(held) from None
 
     def _waiting(self) -> list[Path]:
         return sorted(self._pending.glob("[0-9]*.*"))
@@ -144,11 +156,15 @@ class Archive:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (duckdb.OperationalError, duckdb.FatalException) as error:
+        except duckdb.Error as error:
             raise DriftfloorError(
-                f"{self.path} cannot be used: {str(error).splitlines()[0]}\nNothing stored was changed. "
-                "If the disk is full, free some space; if the file is damaged, restore it from a backup."
+                f"{self.path} cannot be used: {str(error).splitlines()[0]}\nNothing was changed in it. "
+                "If the disk is full, free some space; if a file is damaged, restore it from a backup."
             ) from error
+        except RuntimeError as error:
+            if str(error) == "Query interrupted":  # how DuckDB reports Ctrl-C
+                raise KeyboardInterrupt from None
+            raise
 
 
 def _connect(path: Path, read_only: bool = False) -> duckdb.DuckDBPyConnection:

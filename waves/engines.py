@@ -17,6 +17,8 @@ from ..queries.pages import PageEngine
 from ..queries.settings import Settings
 from .archive import Reader
 
+GUESSED_SECONDS = {PageEngine: 30, ApiEngine: 10}
+
 
 @dataclass(frozen=True)
 class Engine:
@@ -27,6 +29,11 @@ class Engine:
     @property
     def concurrency(self) -> int:
         return self.settings.concurrency if isinstance(self.settings, ApiEngine) else 1
+
+    def seconds_per_draw(self, usual: float | None) -> float:
+        """Its pace over a sitting, from the usual time of one asking, or else from a guess."""
+        pause, asking = self.settings.pause_seconds, usual or GUESSED_SECONDS[type(self.settings)]
+        return max((asking + pause) / self.concurrency, pause)
 
     def read(self, evidence: str) -> Reading:
         from ..capture import api_replies, page_replies

@@ -17,6 +17,7 @@ from .archive import Archive
 from .exclusions import exclude
 
 STUDY_LIMIT = 20_000_000
+_WORDING = ["intent_id", "phrasing_id", "question"]
 _CONTENT = ["question", "outcome", "answer"]
 
 
@@ -29,22 +30,12 @@ class Imported:
 
 def prepare(paths: Sequence[Path], options: ImportOptions, archive: Archive | None) -> Imported:
     """Reads and checks the files, and stores nothing."""
-    files = [read_answers(path, options) for path in paths]
-    known = (
-        DRAW.to_frame()
-        .with_columns(excluded=pl.lit(None, pl.String))
-        .select(*IDENTITY, *_CONTENT, "source", "excluded")
-    )
-    wordings, count = known.select("intent_id", "phrasing_id", "question"), 0
-    if archive:
-        waves = pl.concat(file.draws["wave"].unique() for file in files).to_list()
-        with archive.read() as reader:
-            known = stored.draws(reader, known.columns, "list_contains(?, wave)", [waves])
-            kept = "FROM draws WHERE excluded IS NULL"
-            wordings = stored.query(
-                reader, f"SELECT DISTINCT intent_id, phrasing_id, question {kept} ORDER BY ALL"
-            )
-            count = reader.frame("SELECT count(*) FROM all_draws").item()
+    engines, wordings, count = _overview(archive)
+    files = []
+    for path in paths:
+        files.append(read_answers(path, options, engines))
+        engines.extend(files[-1].draws["engine"].unique(maintain_order=True))
+    known = _in_waves(archive, pl.concat(file.draws["wave"].unique() for file in files).to_list())
     new, rows = [], []
     for file in files:
         with file.table.path.open("rb") as data:
@@ -64,6 +55,28 @@ def prepare(paths: Sequence[Path], options: ImportOptions, archive: Archive | No
         raise BadInput(f"A study holds at most {QUESTION_LIMIT:,} questions. Split these over several.")
     understood = {str(file.table.path): file.understood for file in files}
     return Imported(pl.DataFrame(rows), understood, pl.concat(new).drop("#"))
+
+
+def _overview(archive: Archive | None) -> tuple[list[str], pl.DataFrame, int]:
+    """The study's imported engines, its wordings, and how many rows it has."""
+    if not archive:
+        return [], DRAW.to_frame().select(_WORDING), 0
+    with archive.read() as reader:
+        columns = f"{', '.join(_WORDING)}, if(source IS NULL, NULL, engine) AS engine"
+        asked = stored.query(
+            reader, f"SELECT DISTINCT {columns} FROM draws WHERE excluded IS NULL ORDER BY ALL"
+        )
+        count = reader.frame("SELECT count(*) FROM all_draws").item()
+    wordings = asked.select(_WORDING).unique(maintain_order=True)
+    return sorted(set(asked["engine"].drop_nulls())), wordings, count
+
+
+def _in_waves(archive: Archive | None, waves: list[str]) -> pl.DataFrame:
+    columns = [*IDENTITY, *_CONTENT, "source", "excluded"]
+    if not archive:
+        return DRAW.to_frame().with_columns(excluded=pl.lit(None, pl.String)).select(columns)
+    with archive.read() as reader:
+        return stored.draws(reader, columns, "list_contains(?, wave)", [waves])
 
 
 def store(draws: pl.DataFrame, archive: Archive) -> None:

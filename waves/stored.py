@@ -9,13 +9,10 @@ from .archive import Reader
 from .exclusions import condition, in_force
 
 _CURRENT = f"""
-    FROM all_draws AS d WHERE NOT EXISTS (
-        FROM all_draws AS later
-        WHERE (later.attempt > 1 OR later.reading > 1)
-            AND {" AND ".join(f"later.{column} = d.{column}" for column in IDENTITY)}
-            AND later.source IS NOT DISTINCT FROM d.source
-            AND (later.attempt, later.reading) > (d.attempt, d.reading)
-    )"""
+    FROM all_draws AS d ANTI JOIN (FROM all_draws WHERE attempt > 1 OR reading > 1) AS later
+    ON {" AND ".join(f"later.{column} = d.{column}" for column in IDENTITY)}
+        AND later.source IS NOT DISTINCT FROM d.source
+        AND (later.attempt, later.reading) > (d.attempt, d.reading)"""
 
 
 def query(reader: Reader, sql: str, parameters: Sequence[object] = ()) -> pl.DataFrame:
@@ -58,7 +55,7 @@ def waves(reader: Reader) -> pl.DataFrame:
     seen = query(
         reader,
         """SELECT wave, engine, min(captured_at) AS started_at, min(batch) AS batch,
-               min(("batch", "row"))[2] AS "row", max(batch) AS last_batch
+               min(("batch", "row"))[2] AS "row"
            FROM draws WHERE excluded IS NULL GROUP BY ALL""",
     )
     ends = {record.key: record.body["state"] for record in reader.records("wave_end")}

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
+    from ..storing import Storing
     from ..study import Study
 
 StudyOption = Annotated[Path, typer.Option("--study", metavar="DIR", help="The study's folder.")]
@@ -30,6 +31,13 @@ def open_study(path: Path) -> "Study":
     from ..study import Study
 
     return Study(path)
+
+
+def open_store(path: Path) -> "Storing":
+    """The part of a study that needs no analysis, and so starts sooner."""
+    from ..storing import Storing
+
+    return Storing(path)
 
 
 def say(text: str = "", *, err: bool = False) -> None:

@@ -79,7 +79,7 @@ def test_only_the_whole_reply_is_the_answer(layout):
 def test_a_stalled_stream_is_captured_whole():
     """The stall outlasts the longest silence that can end a reply, which is ten times quiet_seconds."""
     stall = (
-        "busy(true); const body = say('First half'); await sleep(6000); body.append(', the rest'); finish()"
+        "busy(true); const body = say('First half'); await sleep(15000); body.append(', the rest'); finish()"
     )
     marked = "const body = say('First half'); await sleep(3000); body.append(', the rest'); body.id = 'end'"
     asked = ask_all(

@@ -59,7 +59,7 @@ def inbox(monkeypatch):
 def reports(monkeypatch):
     """Drawing the charts after every wave would take most of these tests' time."""
     asked_for = []
-    monkeypatch.setattr(report, "write_report", lambda _, __, result, *rest, **more: asked_for.append(result))
+    monkeypatch.setattr(report, "report_files", lambda _, result, *rest, **more: asked_for.append(result))
     return asked_for
 
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import polars as pl
 import pytest
 import xlsxwriter
-from driftfloor.queries import tables
+from driftfloor.queries import records, tables
 from driftfloor.queries.dates import read_dates
 from driftfloor.queries.errors import BadInput
 from driftfloor.queries.questions import read_questions
@@ -31,6 +31,9 @@ FORMS = {
     ).encode(),
     "spaced.csv": CLEAN.replace(',"', ' , "').replace('"\n', '" \n').encode(),
     "packed.csv.gz": gzip.compress(CLEAN.encode()),
+    "joined.csv": CLEAN.replace("\n002", "\n\ufeffintent_id,question\n002").encode(),
+    "unmarked.csv": CLEAN.encode("utf-16-le"),
+    "wrapped.json": json.dumps({"count": 2, "data": RECORDS}, indent=1).encode(),
     "array.json": json.dumps(RECORDS, indent=1).encode(),
     "lines.jsonl": "\n\n".join(map(json.dumps, RECORDS)).encode(),
 }
@@ -44,6 +47,21 @@ def questions(tmp_path, data, name="questions.csv"):
 @pytest.mark.parametrize("name", FORMS)
 def test_every_saved_form_reads_as_the_clean_one(tmp_path, name):
     assert questions(tmp_path, FORMS[name], name) == ROWS
+
+
+@pytest.mark.parametrize("name", ["array.json", "wrapped.json", "lines.jsonl"])
+def test_json_reads_the_same_in_small_blocks(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(records, "_CHARACTERS_AT_ONCE", 3)
+    assert questions(tmp_path, FORMS[name], name) == ROWS
+    with pytest.raises(BadInput, match="line 4: not valid JSON"):
+        questions(tmp_path, FORMS["lines.jsonl"] + b"\n{\"question\": 'x'}\n{}", name)
+
+
+@pytest.mark.parametrize(
+    "text", ["+AGE-x +ZeVnLIqe-", "~{<:Ky2;S{#~}", "a\x1b$B b", "<meta charset=koi8-r>é"]
+)
+def test_text_that_looks_like_another_encoding_stays_as_typed(tmp_path, text):
+    assert questions(tmp_path, f"intent_id,question\na,{text}".encode()) == [["a", text]]
 
 
 def test_workbooks_and_parquet(tmp_path):
@@ -125,6 +143,14 @@ def dates(tmp_path, *texts, order=None):
 )
 def test_date_spellings(tmp_path, text):
     assert dates(tmp_path, text) == [datetime(2026, 3, 4, 12, tzinfo=UTC)]
+
+
+@given(
+    st.datetimes(datetime(2000, 1, 1), datetime(2050, 1, 1), timezones=st.just(UTC)),
+    st.sampled_from(["%FT%T.%f+00:00", "%d.%m.%Y %T.%f", "%b %d, %Y %I:%M:%S.%f %p", "%Y/%m/%d %T.%f GMT"]),
+)
+def test_a_moment_is_read_to_the_microsecond(tmp_path_factory, moment, form):
+    assert dates(tmp_path_factory.getbasetemp(), moment.strftime(form)) == [moment]
 
 
 def test_an_ambiguous_date_is_settled_by_its_column_or_by_the_user(tmp_path):

@@ -5,7 +5,8 @@ import sys
 import duckdb
 import pytest
 from driftfloor.monitor import DriftfloorError
-from driftfloor.waves import migrations
+from driftfloor.waves import archive, migrations
+from filelock import FileLock
 
 from tests.answers import frame, study_of
 from tests.support import COMMAND, run
@@ -32,6 +33,15 @@ def test_a_notebook_that_holds_the_archive_blocks_nothing(tmp_path, read_only):
         assert study.draws().height == 80
 
 
+def test_a_command_that_keeps_the_archive_is_waited_for_and_then_named(tmp_path, monkeypatch, caplog):
+    study = study_of(tmp_path, frame(waves=1))
+    monkeypatch.setattr(archive, "QUIET_WAIT_SECONDS", 0)
+    monkeypatch.setattr(archive, "LONGEST_WAIT_SECONDS", 0.1)
+    with FileLock(study.path / ".archive.lock"), pytest.raises(DriftfloorError, match="resume or end it"):
+        study.status()
+    assert "Waiting" in caplog.text
+
+
 def test_an_older_archive_opens_whole_and_a_newer_one_is_refused(tmp_path):
     study = study_of(tmp_path, frame(waves=1))
     steps = list(migrations.STEPS)
@@ -54,6 +64,13 @@ def test_a_damaged_archive_is_named_and_left_alone(tmp_path, keep):
     for command in (["analyze"], ["import", tmp_path / "answers.csv"]):
         assert "archive.duckdb" in run(*command, "--study", study.path, code=1).stderr
     assert study.archive.path.read_bytes() == damaged
+
+
+def test_a_damaged_batch_is_named_and_kept(tmp_path):
+    study = study_of(tmp_path, frame(waves=1))
+    (study.path / "pending/9-cut.draws").write_bytes(b"PAR1")
+    assert "9-cut.draws" in run("status", "--study", study.path, code=1).stderr
+    assert (study.path / "pending/9-cut.draws").exists()
 
 
 @pytest.mark.skipif(

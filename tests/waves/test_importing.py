@@ -91,6 +91,7 @@ HEADER = "wave,intent_id,question,engine,replicate,captured_at,answer,citations\
         (HEADER, "no answers"),
         ("wave,question,engine,Text\nw,Q?,e,A", "--column answer=HEADER"),
         ("date,question,engine,answer\n2026-01-01,Q?,e,A", "--wave-by"),
+        ("engine,scale,score\ne,calm,4", "--scores"),
     ],
     ids=lambda value: value[-20:],
 )
@@ -158,6 +159,21 @@ def test_another_trackers_error_page_is_no_answer(tmp_path):
         tmp_path, "wave,question,engine,answer\n1,Q?,e,Something went wrong\n1,Q?,e,Fine\n1,Q?,e,"
     )
     assert draws["outcome"].to_list() == ["error", "answered", "missing"]
+
+
+def test_names_that_differ_in_case_alone_are_one(tmp_path):
+    imported(tmp_path, HEADER + "W1,q,Q?,ChatGPT,1,,A,[]\nw1,q,Q?,chatgpt,2E+00,,B,[]")
+    draws = imported(tmp_path, HEADER + "w2,q,Q?,CHATGPT,1,,A,[]")
+    assert draws.select("wave", "engine", "replicate").rows() == [
+        ("W1", "ChatGPT", 1),
+        ("W1", "ChatGPT", 2),
+        ("w2", "ChatGPT", 1),
+    ]
+
+
+def test_rows_without_their_trailing_blanks_and_inside_a_fence(tmp_path):
+    draws = imported(tmp_path, f"```csv\n{HEADER}w,q,Q?,e,1,,A\nw,q,Q?,e,2,,B,[]\nw,q,Q?,e,3\n```")
+    assert draws.select("answer", "citations").rows() == [("A", None), ("B", []), (None, None)]
 
 
 def test_research_json_lines_import_as_published(tmp_path):
