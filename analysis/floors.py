@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from ..queries.draws import CELL
+from ..queries.errors import BadInput
 from ..queries.outcomes import Outcome
 from ..queries.settings import Settings
 from . import triangle
@@ -14,6 +15,7 @@ from .arrays import TOLERANCE, Array, seeded
 from .null import Null
 from .pairs import CellWaves, Figures, gap_statistics
 
+WAVE_PAIR_LIMIT = 50_000_000
 _COUNTS = ("within_pairs", "across_pairs", "empty_pairs_dropped")
 _FIGURES = ("noise_sim", "across_wave_sim", "delta")
 
@@ -48,7 +50,13 @@ class _Cell:
 
 
 class Floors:
-    def __init__(self, waves: pl.DataFrame, settings: Settings) -> None:
+    def __init__(self, waves: pl.DataFrame, draws: pl.DataFrame, settings: Settings) -> None:
+        asked = draws.group_by(CELL).agg(pl.n_unique("wave").cast(pl.Int64))["wave"]
+        if (pairs := (asked * (asked - 1) // 2).sum()) > WAVE_PAIR_LIMIT:
+            raise BadInput(
+                f"The cells have {pairs:,} pairs of waves, and the limit is {WAVE_PAIR_LIMIT:,}. Analyse fewer "
+                "waves with --from and --to, or import daily answers with --wave-by week."
+            )
         self._waves = waves.select("order", "wave", "date").unique("order").sort("order")
         self._days = self._waves["date"].cast(pl.Float64).to_numpy()
         self._channels, self._seed = floor_channels(settings), settings.analysis.seed

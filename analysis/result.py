@@ -64,7 +64,8 @@ class Result:
 
 @one_thread
 def analyze(source: Source, settings: Settings) -> Result:
-    floors, waves = Floors(source.waves, settings), with_coverage(source.waves, source.draws)
+    floors = Floors(source.waves, source.draws, settings)
+    waves = with_coverage(source.waves, source.draws)
     # The panels are gone when this returns, which leaves room for the table of all pairs of waves.
     judged = _judged_tables(source, waves, floors, settings)
     tables = floors.tables()

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import sys
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
@@ -49,3 +50,7 @@ def floor_method(path: Path) -> dict[str, float]:
         deltas.append(pairs[0, len(waves) - 1])
         shares.append(null_share(waves[0], waves[-1]))
     return {"delta_median": median(deltas), "null_moved_share": sum(shares) / len(shares)}
+
+
+if __name__ == "__main__":
+    print(floor_method(Path(sys.argv[1])))

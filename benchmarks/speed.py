@@ -1,4 +1,4 @@
-"""Times each command and its Python twin on simulated studies: python -m benchmarks.speed [SIZE...]
+"""Times each command and its Python twin on simulated studies: python -m benchmarks.speed [SIZE...] [STEP...]
 
 Peak memory is read from the operating system, which needs Linux or macOS.
 """
@@ -9,30 +9,42 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from datetime import date, timedelta
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from .plain import floor_method
 from .pools import show
 
 SHAPES = {"3000": (15, 2, 20), "32000": (40, 8, 20), "320000": (400, 8, 20), "1000000": (500, 8, 50)}
 """Intents, engines and waves, at five replicates."""
 STEPS = {
-    "import": ("import {file} --study {study}", "import_answers({file!r})"),
-    "analyze": ("analyze --study {study}", "analyze()"),
-    "status": ("status --study {study}", "status()"),
-    "compare": ("compare --before w1..w4 --study {study}", "compare('w1..w4')"),
-    "plan": ("plan --study {study}", "plan()"),
-    "report": ("report --study {study}", "report()"),
-    "export": ("export {study}.parquet --study {study}", "export({study!r} + '.parquet')"),
-    "bundle": ("bundle {study}-bundle --study {study}", "bundle({study!r} + '-bundle')"),
-    "verify": ("verify {study}-bundle", "verify({study!r} + '-bundle')"),
-    "exclude": ("exclude --wave w2 --reason test --study {study}", "exclude('test', wave='w2')"),
+    "init": ("init {study}-new", "Study.init(f'{study.path}-new')"),
+    "import": ("import {file}", "study.import_answers(file)"),
+    "analyze": ("analyze", "study.analyze()"),
+    "status": ("status", "study.status()"),
+    "compare": ("compare --before w1..w4", "study.compare('w1..w4')"),
+    "plan": ("plan", "study.plan()"),
+    "report": ("report", "study.report()"),
+    "export": ("export {study}.csv", "study.export(f'{study.path}.csv')"),
+    "bundle": ("bundle {study}-bundle", "study.bundle(f'{study.path}-bundle')"),
+    "verify": ("verify {study}-bundle", "Study(f'{study.path}-bundle').verify()"),
+    "exclude": ("exclude --wave w2 --reason test", "study.exclude('test', wave='w2')"),
+    "preregister": ("preregister --underpowered", "study.preregister(underpowered=True)"),
+    "doctor": ("doctor", "study.doctor()"),
+    "wave": ("wave", "study.wave()"),
+    "reparse": ("reparse", "study.reparse()"),
+    "schedule": ("schedule --once", "study.schedule(once=True)"),
 }
+"""`login` waits for a person, and `demo` has one size."""
+CAPTURING = ("preregister", "doctor", "wave", "reparse", "schedule")
+PRACTICE = """study.replicates = 2
+engines.practice.preset = "practice-steady"
+schedule.cron = "0 0 29 2 *"
+"""
 
 
 def write_answers(path: Path, intents: int, engines: int, waves: int) -> None:
@@ -71,45 +83,50 @@ def write_answers(path: Path, intents: int, engines: int, waves: int) -> None:
 def timed(*arguments: str) -> tuple[float, float]:
     """Seconds and peak gigabytes of one new Python process."""
     start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    process = subprocess.Popen([sys.executable, *arguments], **quiet)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"{arguments} failed")
     return time.perf_counter() - start, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
 
 
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+def step(name: str, file: Path) -> dict[str, float]:
+    """The command and its twin each work on a study of their own, beside the answers."""
+    (command, call), studies = STEPS[name], [file.with_name(way) for way in ("command", "python")]
+    for study in studies if name in CAPTURING else ():
+        # One question, so that what is timed is the cost of the archive and not that of the engine.
+        (study / "study.toml").write_text(PRACTICE)
+        (study / "questions.csv").write_text("Which tool is best?")
+    arguments = [word.format(file=file, study=studies[0]) for word in command.split()]
+    place = [] if name == "init" else ["--study", str(studies[0])]
+    elapsed, peak = timed("-m", "driftfloor.monitor", *arguments, *place)
+    start = f"from driftfloor.monitor import Study; study, file = Study({str(studies[1])!r}), {str(file)!r}"
+    twin, twin_peak = timed("-c", f"{start}; {call}")
+    return {"command": elapsed, "Python": twin, "peak": max(peak, twin_peak)}
 
 
 def main(sizes: list[str], steps: list[str]) -> None:
     print(f"--help: {min(timed('-m', 'driftfloor.monitor', '--help')[0] for _ in range(5)):.2f} s")
     for size in sizes:
         with tempfile.TemporaryDirectory() as folder:
-            file, rows = Path(folder, "answers.csv"), []
-            write_answers(file, *SHAPES[size])
-            for name in steps:
-                command, call = STEPS[name]
-                arguments = [word.format(file=file, study=Path(folder, "cli")) for word in command.split()]
-                elapsed, peak = timed("-m", "driftfloor.monitor", *arguments)
-                study = str(Path(folder, "api"))
-                call = call.format(file=str(file), study=study)
-                code = f"from driftfloor.monitor import Study; Study({study!r}).{call}"
-                rows.append(
-                    {
-                        "step": name,
-                        "command": f"{elapsed:.2f} s",
-                        "Python": f"{timed('-c', code)[0]:.2f} s",
-                        "peak": f"{peak:.2f} GB",
-                    }
-                )
+            file = Path(folder, "answers.csv")
+            # In a process of its own, since a child's peak memory starts at its parent's.
+            with ProcessPoolExecutor(1, get_context("spawn")) as writer:
+                writer.submit(write_answers, file, *SHAPES[size]).result()
+            times = {name: step(name, file) for name in steps}
+            rows = [
+                {"step": name} | {key: f"{x:.2f} {'GB' if key == 'peak' else 's'}" for key, x in own.items()}
+                for name, own in times.items()
+            ]
             show(f"{int(size):,} answers", rows)
-            if size == "32000":
-                print(f"\nPlain Python: {seconds(lambda path=file: floor_method(path)):.1f} s")
+            if size == "32000" and "analyze" in steps:
+                plain, _ = timed("-m", "benchmarks.plain", str(file))
+                ours = times["import"]["command"] + times["analyze"]["command"]
+                print(f"\nPlain Python: {plain:.1f} s, {plain / ours:.1f} times import and analyze together")
 
 
 if __name__ == "__main__":
     named = sys.argv[1:]
-    main([x for x in named if x in SHAPES] or list(SHAPES), [x for x in STEPS if x in named] or list(STEPS))
+    chosen = [name for name in STEPS if name in named] or list(STEPS)
+    main([size for size in named if size in SHAPES] or list(SHAPES), list(dict.fromkeys(["import", *chosen])))

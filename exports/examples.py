@@ -10,13 +10,14 @@ import regex
 
 from ..analysis.result import Result
 from ..analysis.source import Source
+from ..analysis.tokens import UNSPACED
 from ..queries.draws import CELL
 from ..queries.outcomes import OBSERVED
 
 MOST_CELLS = 500
 _CHARACTERS, _CITATIONS = 3000, 8
 _SHIFT = re.compile(r"(.+?) \((\d+) of (\d+) to (\d+) of (\d+)\)(?:; |$)", re.DOTALL)
-_SPACED = r"[\w--[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]"
+_SPACED = rf"[\w--[{UNSPACED}]]"
 _WORD_EDGE = f"(?!(?<={_SPACED}){_SPACED})"  # unspaced script has one between any two characters
 
 
@@ -38,21 +39,21 @@ def side_by_sides(result: Result, source: Source) -> list[dict[str, Any]]:
     cells = result.cell_verdicts.with_row_index("number")
     urgency = pl.col("verdict") != "changed", pl.col("noise").is_null(), "p_value", "number"
     cells = cells.sort(*urgency, nulls_last=True).head(MOST_CELLS)
-    found = {}
-    for (engine, wave), some in cells.group_by("engine", "wave"):
+    if cells.is_empty():
+        return []
+    drawn = []
+    for engine, wave in cells.select("engine", "wave").unique().rows():
         baseline = result.verdicts.filter(engine=engine, wave=wave)["baseline_waves"].item()
         waves = [name for name in result.summary["waves"] if f"; {name}; " in f"; {baseline}; "]
-        draws = source.of(engine, source.waves.filter(pl.col("wave").is_in([*waves, wave])))
-        draws = draws.filter(pl.col("outcome").is_in(list(OBSERVED))).join(some, CELL, "semi")
-        draws = source.with_texts(draws).sort(
-            "order", "outcome", "replicate", descending=[True, False, False]
-        )
-        by_cell = draws.partition_by(CELL, as_dict=True)
-        for row in some.iter_rows(named=True):
-            own = by_cell.get(tuple(row[name] for name in CELL), draws.clear()).to_dicts()
-            if len(sides := list(_sides(row, own))) == 2:
-                found[row["number"]] = row | {"sides": sides}
-    return [found[number] for number in cells["number"] if number in found]
+        drawn.append(source.of(engine, source.waves.filter(pl.col("wave").is_in([*waves, wave]))))
+    draws = pl.concat(drawn).filter(pl.col("outcome").is_in(list(OBSERVED))).join(cells, CELL, "semi")
+    draws = source.with_texts(draws).sort("order", "outcome", "replicate", descending=[True, False, False])
+    by_cell, found = draws.partition_by(CELL, as_dict=True), []
+    for row in cells.iter_rows(named=True):
+        own = by_cell.get(tuple(row[name] for name in CELL), draws.clear()).to_dicts()
+        if len(sides := list(_sides(row, own))) == 2:
+            found.append(row | {"sides": sides})
+    return found
 
 
 def _sides(cell: dict[str, Any], draws: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:

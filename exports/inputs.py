@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
+from ..analysis.arrays import one_thread
 from ..analysis.measure import Measured, runs
 from ..analysis.panel import arranged
 from ..analysis.source import COLUMNS, TEXTS, Source, cell_by_cell
@@ -23,6 +24,7 @@ _PUBLIC = {"study", "analysis", "brands", "facts", "events"}
 _OF_AN_ENGINE = {"preset", "model", "locale", "search", "max_tokens"}
 
 
+@one_thread
 def write_inputs(folder: Path, source: Source, settings: Settings, *, texts: bool) -> None:
     folder.mkdir()
     public = settings.model_dump(mode="json", include=_PUBLIC)

@@ -92,7 +92,8 @@ class Archive:
             migrate(connection)
             waiting = self._waiting()
             new = _unapplied(connection, waiting)
-            connection.execute("BEGIN")
+            # A large batch then goes straight into the file, and is not first written to the log as well.
+            connection.execute("SET checkpoint_threshold = '1MB'; BEGIN")
             for table, files in new.items():
                 connection.execute(f"INSERT INTO {table} BY NAME {_select(files)}")
                 connection.execute("INSERT INTO batches SELECT unnest(?)", [[file.stem for file in files]])

@@ -7,7 +7,7 @@ import pytest
 from driftfloor.analysis.bootstrap import median_interval
 from driftfloor.analysis.null import Null, moves
 from driftfloor.analysis.splits import all_splits
-from driftfloor.monitor import Study
+from driftfloor.monitor import BadInput, Study
 from hypothesis import given
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
@@ -153,6 +153,30 @@ def test_waves_go_by_first_capture_and_can_be_narrowed(tmp_path):
         7,
     )
     assert "no wave 'w9'" in run("analyze", "--from", "w9", "--study", study.path, code=2).stderr
+
+
+@pytest.mark.parametrize("limit", ["floors.WAVE_PAIR_LIMIT", "panel.PAIR_LIMIT"])
+def test_too_many_pairs_are_refused_with_a_way_out(tmp_path, monkeypatch, limit):
+    study = study_of(tmp_path, frame(waves=9, intents=1, replicates=2))
+    monkeypatch.setattr(f"driftfloor.analysis.{limit}", 20)
+    with pytest.raises(BadInput, match="--from and --to"):
+        study.analyze()
+    assert study.analyze("w8").cells.height == 1
+
+
+def test_results_do_not_depend_on_how_the_work_is_cut(tmp_path, monkeypatch):
+    def answer(rng, wave, intent, _):
+        return None if rng.random() < 0.1 else prose(rng, intent, wave > 2) + " Acme" * int(rng.integers(2))
+
+    study = study_of(tmp_path, frame(answer, waves=3, intents=5, engines="ab"), "[brands.Acme]")
+    whole = study.analyze()
+    monkeypatch.setattr("driftfloor.analysis.source._LOADED_AT_ONCE", 40)
+    monkeypatch.setattr("driftfloor.analysis.source._MEASURED_AT_ONCE", 20)
+    monkeypatch.setattr("driftfloor.analysis.rate_tables._AT_ONCE", 20)
+    cut = study.analyze()
+    assert cut.summary == whole.summary
+    for name, table in whole.tables.items():
+        assert_frame_equal(cut.tables[name], table, rel_tol=0, abs_tol=1e-12)
 
 
 def test_real_monthly_answers(tmp_path):
