@@ -165,30 +165,28 @@ class Contrast:
         }
         return sizes | {view: (self.effect(view, interval=False) or [np.nan])[0] for view in self._tested}
 
-    @cached_property
-    def _excess(self) -> dict[str, tuple[Array, Array]]:
-        """Per view and draw: its likeness to its own group less that to the other, and its weight."""
-        found, sides = {}, np.stack([~self.late, self.late], axis=1).astype(np.float32)
+    def _excess(self, view: str) -> tuple[Array, Array]:
+        """Per draw: its likeness to its own group less that to the other, and its weight."""
+        values, there = self.likeness[view]
+        sides = np.stack([~self.late, self.late], axis=1).astype(np.float32)
         own, slots = self.late.astype(int), np.arange(len(self.late))
-        for view, (values, there) in self._tested.items():
-            totals, counts = values @ sides, there @ sides
-            there = there & (counts >= 2).all(axis=1, keepdims=True)
-            counts = np.maximum(counts, 2).astype(np.float64)
-            excess = (
-                totals[:, slots, own] / (counts[:, own] - 1) - totals[:, slots, 1 - own] / counts[:, 1 - own]
-            )
-            found[view] = excess, there / counts[:, own]  # every cell counts the same
-        return found
+        totals, counts = values @ sides, there @ sides
+        there = there & (counts >= 2).all(axis=1, keepdims=True)
+        counts = np.maximum(counts, 2).astype(np.float64)
+        excess = totals[:, slots, own] / (counts[:, own] - 1) - totals[:, slots, 1 - own] / counts[:, 1 - own]
+        return excess, there / counts[:, own]  # every cell counts the same
 
     def estimate(self, top: Array, bottom: Array, side: Array) -> Estimate:
         return Estimate.of(*(tabulated(x, self.panel.intent, self.unit[side]) for x in (top, bottom)))
 
     def effect(self, view: str, *, interval: bool = True) -> list[float] | None:
         """Mean likeness within the groups minus that between them, and then the ends of its interval."""
-        if view not in self.likeness or not self.cells.any() or not self._excess[view][1].any():
+        if view not in self.likeness or not self.cells.any():
             return None
-        excess, weights = self._excess[view]
-        figures = [np.average(excess, weights=weights)]
+        excess, weights = self._excess(view)
+        if not weights.any():
+            return None
+        figures = [(excess * weights).sum() / weights.sum()]
         if interval:
             sides = ~self.late, self.late
             parts = [self.estimate((excess * weights)[:, side], weights[:, side], side) for side in sides]

@@ -27,7 +27,9 @@ def moves(similarity: Array, splits: Array) -> Array:
     sides = [_side(*counts) for counts in (across, within)]
     moved = sides[0] < sides[1]
     unsure = np.flatnonzero(np.isnan(sides[0] + sides[1]))
-    for some in np.array_split(unsure, 1 + len(unsure) * len(values) // 2_000_000):
+    at_once = 1 + 2_000_000 // len(values)
+    for start in range(0, len(unsure), at_once):
+        some = unsure[start : start + at_once]
         late = splits[some] > 0
         apart = late[:, one] != late[:, other]
         moved[some] = (

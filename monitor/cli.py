@@ -1,6 +1,7 @@
 """The command line: registers the commands, and turns errors into messages and exit codes."""
 
 import io
+import os
 import signal
 import sys
 from importlib import import_module
@@ -29,6 +30,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a Windows pipe cannot spell every question
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more would only spin while numpy loads
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too leaves no partial file
     try:
         app(one_option_each(sys.argv[1:]), prog_name="driftfloor")

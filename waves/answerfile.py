@@ -157,13 +157,12 @@ def _with_identity(
 
 def _with_numbers(table: Table, frame: pl.DataFrame) -> pl.DataFrame:
     for name in ("replicate", "attempt", "reading"):
-        if not frame[name].count():
-            frame = frame.cast({name: pl.Int32})
-            continue
-        number = whole_number(name).alias(name)
-        wrong = pl.col(name).is_not_null() & (number.is_null() | (number < 0))
-        table.check(frame, wrong, f"{name} is {{{name}!r}}. It should be a whole number such as 1.")
-        frame = frame.with_columns(number)
+        distinct = frame.select("#", name).drop_nulls().unique(name, keep="first", maintain_order=True)
+        distinct = distinct.with_columns(number=whole_number(name))
+        wrong = pl.col("number").fill_null(-1) < 0
+        table.check(distinct, wrong, f"{name} is {{{name}!r}}. It should be a whole number such as 1.")
+        numbers = frame[name].replace_strict(distinct[name], distinct["number"], default=None)
+        frame = frame.with_columns(numbers.cast(pl.Int32))
     if frame["replicate"].count():
         table.check(frame, pl.col("replicate").is_null(), "replicate is empty. Number it like the others.")
     seconds = pl.col("seconds").str.replace(",", ".").cast(pl.Float64, strict=False)
