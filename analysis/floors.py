@@ -54,8 +54,8 @@ class Floors:
         asked = draws.group_by(CELL).agg(pl.n_unique("wave").cast(pl.Int64))["wave"]
         if (pairs := (asked * (asked - 1) // 2).sum()) > WAVE_PAIR_LIMIT:
             raise BadInput(
-                f"The cells have {pairs:,} pairs of waves, and the limit is {WAVE_PAIR_LIMIT:,}. Analyse fewer "
-                "waves with --from and --to, or import daily answers with --wave-by week."
+                f"The cells have {pairs:,} pairs of waves, and the limit is {WAVE_PAIR_LIMIT:,}. "
+                "Analyse fewer waves with --from and --to, or import daily answers with --wave-by week."
             )
         self._waves = waves.select("order", "wave", "date").unique("order").sort("order")
         self._days = self._waves["date"].cast(pl.Float64).to_numpy()

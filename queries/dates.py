@@ -1,7 +1,6 @@
 """Dates as people and spreadsheets write them. A time without a zone is taken as UTC."""
 
 import re
-import unicodedata
 import warnings
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -12,16 +11,43 @@ from dateutil import parser
 
 from .tables import Table
 
-DateOrder = Literal["day-first", "month-first"]
+DateOrder = Literal["day-first", "month-first", "year-first"]
 MOMENT = pl.Datetime("us", "UTC")
-_EITHER_ORDER = re.compile(r"(\d{1,2})([/.-])\s?(\d{1,2})\2\s?\d{2,4}\b")
-_CLOCK = r"(?<hour>[0-9]):(?<minutes>[0-5][0-9])(?::(?<seconds>[0-5][0-9])(?:[.,](?<fraction>[0-9]+))?)?"
 _BLANKS = ["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-"]
+_ANY_ORDER = re.compile(r"(\d{1,2})([/.-])\s?(\d{1,2})\2\s?(\d{2,4})\b")
+_CLOCK = r"(?<hour>[0-9]):(?<minutes>[0-5][0-9])(?::(?<seconds>[0-5][0-9])(?:[.,](?<fraction>[0-9]+))?)?"
+# What spreadsheets in various countries, JavaScript and file names do to a date, and how to undo it.
+_RESPELLINGS = {
+    r"([0-9]+) ?[年년] ?([0-9]+) ?[月월] ?([0-9]+) ?[日일]": "${1}-${2}-${3} ",
+    r"(?:上午|午前|오전) ?([0-9:]+)": "${1} AM",
+    r"(?:下午|午後|오후) ?([0-9:]+)": "${1} PM",
+    r" (?:klo|kl\.|[гчr]\.|Uhr)": "",
+    r"([+-][0-9]{2}:?[0-9]{2}) ?[(\[].*[)\]]$": "${1}",
+    r"^([0-9]+[./-][0-9]+[./-][0-9]+)[ T_]([0-9]+)[.-]([0-9]{2})(Z?)$": "${1} ${2}:${3}${4}",
+    r"^([0-9]+[./-][0-9]+[./-][0-9]+)[ T_]([0-9]+)[.-]([0-9]{2})[.-]([0-9]{2})": "${1} ${2}:${3}:${4}",
+    r"(?:GMT|UTC)([+-])": "${1}",  # dateutil would turn the sign of GMT+2 around
+}
+_HOURS_AHEAD = {
+    "PST": -8,
+    "PDT": -7,
+    "MDT": -6,
+    "CDT": -5,
+    "EST": -5,
+    "EDT": -4,
+    "CET": 1,
+    "CEST": 2,
+    "JST": 9,
+}
+_ZONES = {name: hours * 3600 for name, hours in _HOURS_AHEAD.items()}
+_BUDDHIST_ERA = 543  # years ahead; Thai spreadsheets count in it
 
 
 def read_dates(table: Table, column: str, order: DateOrder | None) -> pl.Series:
-    text = pl.col(column).str.strip_chars()
-    dates = table.frame.select("#", text=pl.when(~text.str.to_lowercase().is_in(_BLANKS)).then(text))
+    written = pl.col(column).str.strip_chars()
+    text = pl.when(~written.str.to_lowercase().is_in(_BLANKS)).then(written).str.normalize("NFKC")
+    for pattern, plain in _RESPELLINGS.items():
+        text = text.str.replace_all(pattern, plain)
+    dates = table.frame.select("#", written=written, text=text.str.strip_chars())
     # Reading a date is slow, so each hour is read once, and its minutes and seconds are added afterwards.
     clock = pl.col("text").str.extract_groups(_CLOCK).struct
     minutes, seconds = (clock.field(name).cast(pl.Int64).fill_null(0) for name in ("minutes", "seconds"))
@@ -31,41 +57,39 @@ def read_dates(table: Table, column: str, order: DateOrder | None) -> pl.Series:
         past=pl.duration(minutes=minutes, seconds=seconds, microseconds=fraction, time_unit="us"),
     )
     distinct = dates.drop_nulls("hour").unique("hour", keep="first", maintain_order=True)
-    day_first = (
-        order == "day-first" if order else _day_comes_first(table, distinct.select("#", "text").rows())
-    )
-    read = {}
-    for place, written, hour in distinct.select("#", "text", "hour").rows():
+    order, moments = order or _order_of(table, distinct.select("#", "hour").rows()), []
+    for place, original, hour in distinct.select("#", "written", "hour").rows():
         try:
-            read[hour] = _moment(hour, day_first)
+            moments.append(_moment(hour, order))
         except (ValueError, OverflowError, OSError, parser.UnknownTimezoneWarning):
-            table.refuse(
-                place, f"{written!r} is not a date that can be read. Write it as 2026-03-04T09:30:00Z."
-            )
-    moments = pl.Series(list(read.values()), dtype=MOMENT)
+            problem = f"{original!r} is not a date that can be read. Write it as 2026-03-04T09:30:00Z."
+            table.refuse(place, problem)
+    read = pl.Series(moments, dtype=MOMENT)
     return (
-        dates["hour"].replace_strict(list(read), moments, default=None, return_dtype=MOMENT) + dates["past"]
+        dates["hour"].replace_strict(distinct["hour"], read, default=None, return_dtype=MOMENT)
+        + dates["past"]
     )
 
 
-def _day_comes_first(table: Table, dates: list[tuple[int, str]]) -> bool:
+def _order_of(table: Table, dates: list[tuple[int, str]]) -> DateOrder:
     """One date such as 25/03/2026 settles the whole column. Dots are day-first wherever they are used."""
-    found = [(place, match) for place, text in dates if (match := _EITHER_ORDER.match(text))]
+    found = [(place, match) for place, text in dates if (match := _ANY_ORDER.match(text))]
+    recent = range(20, datetime.now(UTC).year - 2000 + 2)
+    for place, match in found:
+        if len(match[4]) == 2 and int(match[1]) in recent and int(match[4]) not in recent:
+            fix = "Say which with --dates year-first or --dates day-first."
+            table.refuse(place, f"{match[0]} could start with its year or with its day. {fix}")
     if any(int(match[1]) > 12 or match[2] == "." for _, match in found):
-        return True
+        return "day-first"
     if not any(int(match[3]) > 12 for _, match in found):
         for place, match in found:
             if int(match[1]) != int(match[3]):
-                table.refuse(
-                    place,
-                    f"{match[0]} could be day/month or month/day. "
-                    "Say which with --dates day-first or --dates month-first.",
-                )
-    return False
+                fix = "Say which with --dates day-first or --dates month-first."
+                table.refuse(place, f"{match[0]} could be day/month or month/day. {fix}")
+    return "month-first"
 
 
-def _moment(text: str, day_first: bool) -> datetime:
-    text = unicodedata.normalize("NFKC", text)
+def _moment(text: str, order: DateOrder) -> datetime:
     if re.fullmatch(r"\d{5}([.,]\d+)?", text):  # a spreadsheet's count of days
         seconds = round(float(text.replace(",", ".")) * 86400)
         return datetime(1899, 12, 30, tzinfo=UTC) + timedelta(seconds=seconds)
@@ -73,14 +97,13 @@ def _moment(text: str, day_first: bool) -> datetime:
         return datetime.fromtimestamp(float(text) / (1000 if float(text) > 1e11 else 1), UTC)
     with suppress(ValueError):  # far quicker than dateutil
         return _in_utc(datetime.fromisoformat(text))
-    text = re.sub(r"(?:GMT|UTC)(?=[+-])", "", text)  # dateutil would turn the sign of GMT+2 around
-    text = re.sub(r"[年月]", "-", text).replace("日", " ")
-    either = _EITHER_ORDER.match(text)
-    if either and int(either[3 if day_first else 1]) > 12:
+    numeric = _ANY_ORDER.match(text)
+    if numeric and int(numeric[1 if order == "month-first" else 3]) > 12:  # dateutil would swap them
         raise ValueError(text)
+    day_first, year_first = (bool(numeric) and order == first for first in ("day-first", "year-first"))
     with warnings.catch_warnings(action="error"):
         moment, other = (
-            parser.parse(text, default=default, dayfirst=bool(either) and day_first)
+            parser.parse(text, default=default, dayfirst=day_first, yearfirst=year_first, tzinfos=_ZONES)
             for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
         )
     if moment != other:  # the year, month or day came from the default
@@ -89,4 +112,6 @@ def _moment(text: str, day_first: bool) -> datetime:
 
 
 def _in_utc(moment: datetime) -> datetime:
+    if moment.year > 2000 + _BUDDHIST_ERA:
+        moment = moment.replace(year=moment.year - _BUDDHIST_ERA)
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

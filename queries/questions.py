@@ -7,9 +7,8 @@ from pathlib import Path
 import polars as pl
 
 from .errors import BadInput
+from .fields import one_spelling, read_fields
 from .files import fingerprint
-from .spreadsheet import unguarded
-from .tables import read_table, tidy
 
 QUESTION_LIMIT = 20_000
 HEADERS = {
@@ -37,21 +36,15 @@ def intent_from(question: str) -> str:
 
 def read_questions(path: Path) -> list[Question]:
     headers = HEADERS | {"intent_id": [*HEADERS["intent_id"], "id", "intent"]}
-    table = read_table(path, [name for names in headers.values() for name in names], bare="question")
+    table, frame = read_fields(path, headers, bare="question")
     if not table.find(headers["question"]):
         raise BadInput(f"{path} has no column called question. Its header should be: intent_id,question")
-    frame = unguarded(table.frame).select(
-        "#",
-        **{
-            name: tidy(pl.col(found)) if (found := table.find(names)) else pl.lit(None, pl.String)
-            for name, names in headers.items()
-        },
-    )
     if not 0 < frame.height <= QUESTION_LIMIT:
         raise BadInput(f"{path} has {frame.height:,} questions. It needs between 1 and {QUESTION_LIMIT:,}.")
     table.check(frame, pl.col("question").is_null(), "the question is empty. Write one, or delete the row.")
     frame = frame.with_columns(
-        pl.col("intent_id").fill_null(pl.Series(list(map(intent_from, frame["question"]))))
+        pl.col("intent_id").fill_null(pl.Series(list(map(intent_from, frame["question"])))),
+        one_spelling(frame["topic"]),
     ).with_columns(pl.col("phrasing_id").fill_null(pl.row_index().add(1).over("intent_id").cast(pl.String)))
     repeated = ~pl.struct("intent_id", "question").is_first_distinct()
     table.check(frame, repeated, "{question!r} is already listed. Delete one of the two.")

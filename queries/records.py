@@ -15,7 +15,7 @@ from .errors import BadInput
 from .headers import header_key
 
 _CHARACTERS_AT_ONCE = 10_000_000
-_GAP = re.compile(r"[\s,]*")
+_GAP = re.compile(r"(?:[\s,]|```\w*)*")  # fences come with text that is copied from a chat
 
 
 def as_text(value: Any) -> str | None:

@@ -32,7 +32,7 @@ class Section(BaseModel):
 class EngineSection(Section):
     """What browser and API engines have in common."""
 
-    preset: str | None = None
+    preset: Annotated[str, StringConstraints(to_lower=True)] | None = None
     pause_seconds: float = Field(default=1, ge=0)
     timeout_seconds: float = Field(default=180, gt=0)
     daily_cap: int | None = Field(default=None, ge=1)

@@ -66,7 +66,7 @@ class Event(Section):
 
 def _engine_kind(engine: Any) -> str:
     preset = engine.get("preset") if isinstance(engine, dict) else getattr(engine, "preset", None)
-    return "(api)" if preset in API_PRESETS else "(page)"
+    return "(api)" if str(preset).lower() in API_PRESETS else "(page)"
 
 
 Engine = Annotated[
@@ -106,6 +106,7 @@ _TABLES: dict[str, type[Section]] = {
 
 def read_settings(path: Path) -> Settings:
     text = unicodedata.normalize("NFC", read_text(path, limit_mb=5))
+    text = re.sub(r"\A\s*```\w*|```\s*\Z", "", text)  # the fence around text that is copied from a chat
     # Web pages and word processors put no-break spaces into indents and around "=".
     text = re.sub(r"(?m)^[^=\n\"']*(=[^\S\n]*)?", lambda start: start[0].replace("\xa0", " "), text)
     try:

@@ -1,8 +1,5 @@
 """An answer file, ours or another tracker's, as draws."""
 
-import ast
-import json
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,13 +11,14 @@ from ..capture.trouble import SHORT_REPLY, failure_in_reply
 from ..queries.dates import DateOrder, read_dates
 from ..queries.draws import DRAW
 from ..queries.errors import BadInput
-from ..queries.fields import whole_number
+from ..queries.fields import one_spelling, whole_number
 from ..queries.headers import header_key
 from ..queries.outcomes import Outcome
 from ..queries.questions import HEADERS as QUESTION_HEADERS
 from ..queries.questions import intent_from
 from ..queries.spreadsheet import unguarded
 from ..queries.tables import Table, read_table, tidy, trimmed
+from .citations import read_citations
 
 ANSWER_LIMIT = 1_000_000
 WaveBy = Literal["day", "week", "month"]
@@ -50,7 +48,6 @@ HEADERS = (
         "persona": ["persona"],
     }
 )
-_LINKS = pl.List(pl.String)
 
 
 @dataclass(frozen=True)
@@ -82,17 +79,20 @@ def read_answers(path: Path, options: ImportOptions, engines: Sequence[str]) -> 
     def column(name: str) -> pl.Expr:
         if name not in found:
             return pl.lit(None, pl.String)
-        if ours or name == "citations":
+        if ours:
             return pl.col(found[name])
         return (trimmed if name == "answer" else tidy)(pl.col(found[name]))
 
-    frame = table.frame.select("#", *(column(name).alias(name) for name in HEADERS))
+    frame = table.frame.select("#", *(column(name).alias(name) for name in HEADERS if name != "citations"))
     if not ours:
-        frame = frame.with_columns(_one_spelling(frame["engine"], engines), _one_spelling(frame["wave"], []))
+        frame = frame.with_columns(
+            one_spelling(frame["engine"], engines), one_spelling(frame["wave"]), one_spelling(frame["topic"])
+        )
     if "captured_at" in found:
         frame = frame.with_columns(captured_at=read_dates(table, found["captured_at"], options.dates))
     frame = frame.with_columns(
-        pl.col("captured_at").cast(DRAW["captured_at"]), citations=_citations(table, frame, found)
+        pl.col("captured_at").cast(DRAW["captured_at"]),
+        citations=read_citations(table, found.get("citations")),
     )
     frame = _with_outcomes(table, _with_numbers(table, _with_identity(table, frame, found, options)))
     if "citation" in found and "citations" not in found:
@@ -121,15 +121,6 @@ def _match_columns(table: Table, headers: dict[str, list[str]], options: ImportO
     if options.wave_by:
         found.pop("wave", None)
     return found
-
-
-def _one_spelling(names: pl.Series, known: Sequence[str]) -> pl.Series:
-    """ "chatgpt" beside "ChatGPT" would silently split one history in two, so the first spelling holds."""
-    first: dict[str, str] = {}
-    given = names.drop_nulls().unique(maintain_order=True)
-    for name in [*known, *given]:
-        first.setdefault(name.casefold(), name)
-    return names.replace({name: first[name.casefold()] for name in given if name not in known})
 
 
 def _with_identity(
@@ -199,55 +190,6 @@ def _with_outcomes(table: Table, frame: pl.DataFrame) -> pl.DataFrame:
         frame, empty, "the outcome is answered, but the answer is empty. Make it missing or no_answer."
     )
     return frame
-
-
-def _citations(table: Table, frame: pl.DataFrame, found: dict[str, str]) -> pl.Series:
-    texts = frame["citations"]
-    numbered = [key for key in table.headers if re.fullmatch(r"(citation|source)(url)?\d+", key)]
-    if numbered and "citations" not in found:
-        links = pl.concat_list(tidy(pl.col(key)) for key in numbered).list.drop_nulls()
-        return table.frame.select(links).to_series()
-    if texts.dtype == _LINKS:
-        return texts
-    try:
-        if texts.str.contains(r'^\[\s*["\]]').all():
-            return texts.str.json_decode(_LINKS)
-    except pl.exceptions.PolarsError:
-        pass  # read one by one below, which names the row
-    lists: dict[str | None, list[str] | None] = {}
-    for place, text in (
-        frame.select("#", "citations").drop_nulls().unique("citations", maintain_order=True).rows()
-    ):
-        try:
-            lists[text] = _links(text.strip())
-        except (ValueError, SyntaxError, TypeError, KeyError, RecursionError):
-            table.refuse(
-                place, f'citations is {text[:80]!r}. Write a list such as ["https://a.example/"], or [].'
-            )
-    # Where lists are spelled out, none is [] and a blank is unknown. Among bare links, a blank is none.
-    lists[None] = None if texts.str.contains(r"^\s*\[").any() else []
-    return pl.Series([lists[text] for text in texts], dtype=_LINKS)
-
-
-def _links(text: str) -> list[str] | None:
-    if text.lower() in ("", "null", "none", "nan", "na", "n/a", "-"):
-        return None
-    if not text.startswith("["):
-        links = [link for link in re.split(r"[,;|]?\s+|[,;|](?=https?:|www\.)", text) if link.strip(",;|")]
-        if not all("." in link for link in links):
-            raise ValueError(text)
-        return links
-    try:
-        items = json.loads(text)
-    except ValueError:
-        items = ast.literal_eval(text)  # a list as Python prints it
-    links = [
-        item.get("url") or item.get("uri") or item["link"] if isinstance(item, dict) else item
-        for item in items
-    ]
-    if not all(isinstance(link, str) for link in links):
-        raise ValueError(text)
-    return links
 
 
 def _one_row_per_answer(frame: pl.DataFrame) -> pl.DataFrame:

@@ -17,7 +17,7 @@ def command(
         Literal["day", "week", "month"] | None, typer.Option(help="Make waves from the dates.")
     ] = None,
     dates: Annotated[
-        Literal["day-first", "month-first"] | None, typer.Option(help="How to read 03/04/2026.")
+        Literal["day-first", "month-first", "year-first"] | None, typer.Option(help="How to read 03/04/2026.")
     ] = None,
     scores: Annotated[
         bool, typer.Option("--scores", help="The files hold battery scores, not answers.")

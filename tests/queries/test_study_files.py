@@ -34,6 +34,7 @@ FORMS = {
     "joined.csv": CLEAN.replace("\n002", "\n\ufeffintent_id,question\n002").encode(),
     "unmarked.csv": CLEAN.encode("utf-16-le"),
     "wrapped.json": json.dumps({"count": 2, "data": RECORDS}, indent=1).encode(),
+    "fenced.json": f"```json\n{json.dumps(RECORDS)}\n```\n".encode(),
     "array.json": json.dumps(RECORDS, indent=1).encode(),
     "lines.jsonl": "\n\n".join(map(json.dumps, RECORDS)).encode(),
 }
@@ -139,6 +140,14 @@ def dates(tmp_path, *texts, order=None):
         "1772625600000",
         "2026年3月4日 12:00",
         "4 March 2026 14:00 GMT+2",
+        "2026-03-04 07:00 EST",
+        "Wed Mar 04 2026 13:00:00 GMT+0100 (Central European Standard Time)",
+        "2026-03-04T12-00-00Z",
+        "2026. 3. 4. 오후 12:00",
+        "2026/3/4 下午 12:00",
+        "4.3.2026 klo 12.00",
+        "4.3.2026 г. 12:00 ч.",
+        "4.3.2569 12:00",
     ],
 )
 def test_date_spellings(tmp_path, text):
@@ -158,6 +167,9 @@ def test_an_ambiguous_date_is_settled_by_its_column_or_by_the_user(tmp_path):
         dates(tmp_path, "03/04/2026")
     assert dates(tmp_path, "03/04/2026", order="day-first")[0].month == 4
     assert dates(tmp_path, "03/04/2026", "03/25/2026")[0].month == 3
+    with pytest.raises(BadInput, match="--dates year-first"):
+        dates(tmp_path, "26/03/04")
+    assert dates(tmp_path, "26/03/04", order="year-first") == [datetime(2026, 3, 4, tzinfo=UTC)]
     for wrong in (["25/03/2026", "03/25/2026"], ["March 4"], ["soon"]):
         with pytest.raises(BadInput, match="not a date"):
             dates(tmp_path, *wrong)
@@ -187,3 +199,8 @@ def test_a_bad_study_file_names_its_place_and_fix(tmp_path, text, problem):
 def test_a_study_file_as_notepad_saves_it(tmp_path, encoding):
     (tmp_path / "study.toml").write_bytes('[brands."Totême"]\r\naliases\xa0= ["Café"]\r\n'.encode(encoding))
     assert read_settings(tmp_path / "study.toml").brands["Totême"].aliases == ["Café"]
+
+
+def test_a_study_file_as_it_is_pasted_from_a_chat(tmp_path):
+    (tmp_path / "study.toml").write_text('```toml\n[engines.a]\npreset = "OpenAI"\nmodel = "m"\n```\n')
+    assert read_settings(tmp_path / "study.toml").engines["a"].preset == "openai"
