@@ -1,6 +1,5 @@
 import polars as pl
 import pytest
-from driftfloor.monitor.demo import demo
 from driftfloor.monitor.study import Study
 from driftfloor.queries.errors import BadInput
 
@@ -17,7 +16,7 @@ def test_the_demo_finds_the_one_change_and_can_be_run_again(tmp_path):
     draws = rows(study)
     assert draws.filter(outcome="answered").height == 200
     assert (draws["captured_at"].max() - draws["captured_at"].min()).days == 21
-    assert rows(demo(study.path)).equals(draws)
+    assert rows(Study.demo(study.path)).equals(draws)
 
 
 @pytest.mark.parametrize("name", ["notes.txt", "study.toml", "questions.csv"])
@@ -25,5 +24,5 @@ def test_a_folder_that_holds_anything_else_is_left_alone(tmp_path, name):
     (tmp_path / name).write_text("mine")
     for path in (tmp_path, tmp_path / name):
         with pytest.raises(BadInput, match="Name a new folder"):
-            demo(path)
+            Study.demo(path)
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [(name, "mine")]
