@@ -74,4 +74,10 @@ def with_interval(
         picks = rng.integers(count, size=(len(some), count))
         values.append(statistic(*(array[..., picks] for array in arrays)))
     low, high = np.nanpercentile(np.concatenate(values), [2.5, 97.5]).tolist()
+    if statistic is pearson:  # of six unrelated pairs, the bootstrap alone would link 9%
+        z, margin = (
+            np.arctanh(np.clip(figures[name], -1 + TOLERANCE, 1 - TOLERANCE)),
+            1.96 / (count - 3) ** 0.5,
+        )
+        low, high = min(low, float(np.tanh(z - margin))), max(high, float(np.tanh(z + margin)))
     return figures | {f"{name}_low": low, f"{name}_high": high}

@@ -14,6 +14,10 @@ _ABSENT, _UNREADABLE, _AMBIGUOUS = (None, "absent"), (None, "unreadable"), (None
 
 _THINKING = re.compile(r"(?s)^.*</think>|<think>.*")
 _MARKUP = re.compile(r"```\w*\n|[*`]")
+_RECORD = re.compile(
+    r"""(?ix) "(?:item|id|item_id)" \s*:\s* ("[^"\n]+"|\d+) \s*,\s*
+    "(?:answer|rating|choice|response)" \s*:\s* ([^{}]*) }[\s,]*[{\]]?"""
+)
 _LEAD = re.compile(
     r"""(?ix) ^(?: (?:my\ |the\ )? (?:answer|rating|choice|option) (?:\ is)?\b
     | 答案是? | 回答 | 评分 | 选择? ) ["']? \s* :? \s* ["']?"""
@@ -38,7 +42,7 @@ def read_reply(reply: str, items: Sequence[Item], *, whole: bool) -> list[Read]:
     if not whole:
         return [_read(text, item) for item in items]
     ids, label = _labels(tuple(item.item_id for item in items))
-    passages = _passages(text, ids, label)
+    passages = _passages(_RECORD.sub(r"\n\1: \2\n", text), ids, label)
     return [_answer(passages[name], item) for name, item in zip(ids, items, strict=True)]
 
 

@@ -5,16 +5,20 @@ import polars as pl
 from ..analysis.replies import Scores
 from ..analysis.responses import ASKED, score_draws, score_imported
 from ..queries.batteries import PREFIX
+from ..queries.errors import BadInput
 from ..queries.prompts import Form
 from ..waves import stored
 from ..waves.archive import Reader
-from ..waves.scores import current_scores
+from ..waves.scores import current_scores, stored_scores
 
 
 def gather_scores(reader: Reader, forms: dict[str, Form]) -> Scores | None:
     """None for a study that has nothing to do with batteries."""
     if not forms and reader.frame("SELECT 1 FROM all_records WHERE kind = 'scores' LIMIT 1").is_empty():
         return None
+    for form in forms.values():
+        if form.battery.scales and not form.items:
+            _check_scales(form, stored_scores(reader))
     where = "starts_with(intent_id, ?) AND outcome = 'answered' AND excluded IS NULL"
     draws, imported = stored.draws(reader, ASKED, where, [PREFIX]), current_scores(reader)
     return Scores(
@@ -24,6 +28,16 @@ def gather_scores(reader: Reader, forms: dict[str, Form]) -> Scores | None:
         _targets(imported, forms),
         {name: form.items for name, form in forms.items()},
     )
+
+
+def _check_scales(form: Form, imported: pl.DataFrame) -> None:
+    """A battery without items has only the scales of its imported scores."""
+    known = imported.filter(battery=form.name)["scale"].drop_nulls().unique().sort().to_list()
+    if known and (unknown := [scale for scale in form.battery.scales if scale not in known]):
+        raise BadInput(
+            f"study.toml: batteries.{form.name} names the scale {unknown[0]!r}, which no imported score has. "
+            f"Import its scores, or use one of: {', '.join(known)}."
+        )
 
 
 def _targets(imported: pl.DataFrame, forms: dict[str, Form]) -> pl.DataFrame:

@@ -65,6 +65,11 @@ class Battery(Section):
     def thresholds(self) -> list[Threshold]:
         return list(dict.fromkeys(threshold(text) for texts in self.categories.values() for text in texts))
 
+    @property
+    def scales(self) -> list[str]:
+        """Those that its norms and categories name."""
+        return [*self.norms, *(each.scale for each in self.thresholds)]
+
     def category(self, scores: Mapping[str, float]) -> str | None:
         """The first that fits, or "other". None if a scale that the categories use has no score."""
         if not self.categories or any(each.scale not in scores for each in self.thresholds):

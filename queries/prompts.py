@@ -124,8 +124,7 @@ def _check_names(form: Form, settings: Settings, place: str) -> None:
         raise BadInput(f"{place}: take the colon out of the battery's name.")
     named = [("engine", battery.engines or [], set(settings.engines))]
     if form.items:
-        scales = [*battery.norms, *(each.scale for each in battery.thresholds)]
-        named.append(("scale", scales, {item.scale for item in form.items if item.scale}))
+        named.append(("scale", battery.scales, {item.scale for item in form.items if item.scale}))
         named.append(("language", list(battery.instructions), {item.language for item in form.items}))
     for kind, given, known in named:
         if unknown := [name for name in given if name not in known]:

@@ -56,4 +56,7 @@ def test_six_unrelated_pairs_seldom_show_a_link():
     found = [association.with_interval("r", association.pearson, list(each), settings) for each in samples]
     links = sum(each["r_low"] > 0 or each["r_high"] < 0 for each in found)
     print(f"{links} false links in {len(found)}")
-    assert links < 0.12 * len(found)  # above 5%, as a percentile interval of so few pairs is too narrow
+    assert links <= 0.05 * len(found)
+    for each, (x, y) in zip(found, samples, strict=True):
+        fisher = stats.pearsonr(x, y).confidence_interval()
+        assert each["r_low"] <= fisher.low + 1e-4 and each["r_high"] >= fisher.high - 1e-4

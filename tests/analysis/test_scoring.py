@@ -81,6 +81,13 @@ def test_one_item(item, response, replies):
         ("Sure!\n## Part one\nq1: 4\n## My picks\nQ2: B", ["4", "B"]),
         ('```json\n{"q1": 4, "q2": "B"}\n```', ["4", "B"]),
         ('{\n  "q1": 4,\n  "q2": "B"\n}', ["4", "B"]),
+        ('[{"id": "q2", "answer": "B"}, {"id": "q1", "answer": 4}]', ["4", "B"]),
+        ('[\n {\n  "item_id": "q1",\n  "rating": 4\n },\n {"id": "q2", "choice": "B"}\n]', ["4", "B"]),
+        (
+            '{"answers": [{"id": "q1", "answer": 4, "or": 5}, {"id": "q2", "answer": "B"}]}',
+            ["ambiguous", "B"],
+        ),
+        ('[{"answer": 4, "id": "q1"}, {"answer": "B", "id": "q2"}]', ["absent", "absent"]),
         ("| id | answer |\n|---|---|\n| q1 | 4 |\n| q2 | B |", ["4", "B"]),
         ("1. **[q1]** I like 2 kinds of tea. - 4\n2. q2 = b", ["4", "B"]),
         ("q1：4，q2：B", ["4", "B"]),

@@ -199,6 +199,16 @@ def test_a_mean_on_a_threshold_is_no_flip(importing):
     assert tables["category_flips"].is_empty()
 
 
+@pytest.mark.parametrize("line", ['categories.high = "wory >= 3"', "norms.wory = { mean = 3, sd = 1 }"])
+def test_a_misspelt_scale_of_imported_scores_is_named(importing, line):
+    study, add = importing
+    add("engine,wave,persona,scale,score\nm,w1,p,worry,3.6")
+    with (study.path / "study.toml").open("a") as file:
+        file.write(f"[batteries.imported]\n{line}\n")
+    with pytest.raises(BadInput, match=r"'wory'.*one of: worry"):
+        study.analyze()
+
+
 def test_a_large_sample_of_people_gets_its_level(importing):
     study, add = importing
     add("respondent,run,scale,score\n" + "".join(f"people,{n},worry,{n % 2}\n" for n in range(32_000)))
