@@ -54,7 +54,11 @@ class Measured:
 
 
 Measure = Callable[[pl.DataFrame], Iterable[Measured]]
-"""Takes some whole cells of one engine, as `arranged` gives them, and measures each."""
+"""Takes some whole cells of one engine, as `arranged` gives them, and measures each.
+
+A cell's numbers must not depend on which other cells come with it. The call is made on the caller's thread,
+but its result is iterated on another.
+"""
 
 
 def runs(labels: pl.Series) -> list[slice]:
@@ -65,6 +69,17 @@ def runs(labels: pl.Series) -> list[slice]:
 def measure(draws: pl.DataFrame, settings: Settings, embed: Embedder | None = None) -> Iterator[Measured]:
     answered = draws["outcome"] == Outcome.ANSWERED
     texts, citations = draws.select(pl.when(answered).then(pl.col("answer", "citations"))).get_columns()
+    # Embedding takes minutes and writes a cache, so it is done here and now, where Ctrl-C reaches it.
+    return _measured(draws, texts, citations, settings, {"topics": embed(texts)} if embed else {})
+
+
+def _measured(
+    draws: pl.DataFrame,
+    texts: pl.Series,
+    citations: pl.Series,
+    settings: Settings,
+    embedded: dict[str, Array],
+) -> Iterator[Measured]:
     marks, links = tokens.marks(texts), cited(citations)
     is_word = tokens.is_word(marks.names, settings.analysis.stop_list)
     signs = marks.only(~is_word)
@@ -85,9 +100,8 @@ def measure(draws: pl.DataFrame, settings: Settings, embed: Embedder | None = No
         asked = np.flatnonzero(draws["intent_id"].is_in(fact.intents))
         features[f"fact:{name}"] = np.full((draws.height, 1), np.nan, np.float32)
         features[f"fact:{name}"][asked, 0] = holds(texts.gather(asked), fact).cast(pl.Float32)
-    if embed:
-        features["topics"] = embed(texts)
-    has_text = answered.to_numpy()
+    features |= embedded
+    has_text = (draws["outcome"] == Outcome.ANSWERED).to_numpy()
     features = {name: np.where(has_text[:, None], values, np.nan) for name, values in features.items()}
     features["presence"] = has_text[:, None].astype(np.float32)
     opening = np.array(trimmed.str.head(_OPENING).to_list(), f"<U{_OPENING}")

@@ -1,7 +1,7 @@
 """The scores of a study's batteries, and a reply's scores as features for the engine's verdict."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -13,7 +13,7 @@ from ..queries.items import Item
 from ..queries.outcomes import Outcome
 from ..queries.prompts import Form
 from .arrays import Array
-from .measure import Measure, Measured
+from .measure import Measure, Measured, runs
 from .responses import ASKED, score_draws
 
 _BUCKETS = 64
@@ -43,19 +43,20 @@ def score_unaudited(draws: pl.DataFrame, forms: dict[str, Form]) -> pl.DataFrame
     return score_draws(answers.with_columns(sent=None, system_sent=None).select(ASKED), forms)
 
 
-def with_scores(draws: pl.DataFrame, measure: Measure, forms: dict[str, Form]) -> Iterator[Measured]:
+def with_scores(draws: pl.DataFrame, measure: Measure, forms: dict[str, Form]) -> Iterable[Measured]:
     """What `measure` gives, but with scores in the place of word overlap wherever a battery was asked."""
-    battery = draws.select(is_battery()).to_series()
-    if not battery.any():
-        yield from measure(draws)
-        return
-    features, start = _features(draws, forms), 0
-    for measured in measure(draws):
-        presence = measured.features["presence"]
-        kept = measured.blank() if battery[start] else measured
-        own = {name: values[start : start + len(presence)] for name, values in features.items()}
-        yield replace(kept, features=kept.features | own | {"presence": presence})
-        start += len(presence)
+    cells = measure(draws)
+    return _scored(draws, cells, forms) if draws.select(is_battery().any()).item() else cells
+
+
+def _scored(draws: pl.DataFrame, cells: Iterable[Measured], forms: dict[str, Form]) -> Iterator[Measured]:
+    battery, features = draws.select(is_battery()).to_series(), _features(draws, forms)
+    for rows, measured in zip(runs(draws["cell"]), cells, strict=True):
+        if battery[rows.start]:
+            own = {name: values[rows] for name, values in features.items()}
+            own["presence"], blank = measured.features["presence"], measured.blank()
+            measured = replace(blank, features=blank.features | own)
+        yield measured
 
 
 def _features(draws: pl.DataFrame, forms: dict[str, Form]) -> dict[str, Array]:

@@ -14,7 +14,7 @@ from .replies import Scores
 
 COLUMNS = [*IDENTITY, "topic", "question", "sitting", "captured_at", "outcome", "model", "setup"]
 TEXTS = ["answer", "citations"]
-_LOADED_AT_ONCE, _MEASURED_AT_ONCE = 130_000, 4000  # draws
+_LOADED_AT_ONCE, _MEASURED_AT_ONCE = 65_000, 4000  # draws
 _THREADS = min(os.cpu_count() or 1, 4)
 
 
@@ -40,11 +40,16 @@ class Source:
 
     def measured(self, engines: Sequence[pl.DataFrame]) -> Iterator[Measured]:
         """Every cell of each engine's arranged draws, in order."""
-        if engines and sum(map(len, engines)) <= _LOADED_AT_ONCE:
+        if 0 < sum(map(len, engines)) <= _LOADED_AT_ONCE:
             parts = self.with_texts(pl.concat(engines)).partition_by("engine")
         else:
             parts = (self.with_texts(part) for draws in engines for part in _cut(draws, _LOADED_AT_ONCE))
         return cell_by_cell(parts, self.measure)
+
+
+def texts_at_hand(draws: pl.DataFrame) -> pl.DataFrame:
+    """The `with_texts` of draws that hold their texts already."""
+    return draws
 
 
 def cell_by_cell(parts: Iterable[pl.DataFrame], measure: Measure) -> Iterator[Measured]:
@@ -52,7 +57,7 @@ def cell_by_cell(parts: Iterable[pl.DataFrame], measure: Measure) -> Iterator[Me
     ahead: deque[Future[list[Measured]]] = deque()
     with ThreadPoolExecutor(_THREADS) as threads:
         for batch in (batch for part in parts for batch in _cut(part, _MEASURED_AT_ONCE)):
-            ahead.append(threads.submit(lambda draws: list(measure(draws)), batch))
+            ahead.append(threads.submit(list, measure(batch)))
             if len(ahead) > _THREADS:
                 yield from ahead.popleft().result()
         while ahead:

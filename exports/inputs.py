@@ -11,7 +11,7 @@ import polars as pl
 from ..analysis.arrays import one_thread
 from ..analysis.measure import Measured, runs
 from ..analysis.panel import arranged
-from ..analysis.source import COLUMNS, TEXTS, Source, cell_by_cell
+from ..analysis.source import COLUMNS, TEXTS, Source
 from ..queries.draws import IDENTITY
 from ..queries.preregistration import without_folders
 from ..queries.settings import Settings
@@ -50,10 +50,12 @@ def write_inputs(folder: Path, source: Source, settings: Settings, *, texts: boo
     source.draws.select(*COLUMNS, "citations_unread").write_parquet(folder / "draws.parquet")
     # Files go by number, since an engine's name need not be a legal file name.
     for number, engine in enumerate(source.engines, 1):
-        draws = source.with_texts(arranged(source.of(engine)))
-        write_matrices(folder / f"matrices-{number}.npz", cell_by_cell([draws], source.measure))
+        draws = arranged(source.of(engine))
+        write_matrices(folder / f"matrices-{number}.npz", source.measured([draws]))
         if texts:
-            draws.select(IDENTITY + TEXTS).write_parquet(folder / f"texts-{number}.parquet")
+            source.with_texts(draws).select(IDENTITY + TEXTS).write_parquet(
+                folder / f"texts-{number}.parquet"
+            )
 
 
 def has_texts(folder: Path) -> bool:
