@@ -15,7 +15,10 @@ DateOrder = Literal["day-first", "month-first", "year-first"]
 MOMENT = pl.Datetime("us", "UTC")
 _BLANKS = ["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-"]
 _ANY_ORDER = re.compile(r"(\d{1,2})([/.-])\s?(\d{1,2})\2\s?(\d{2,4})\b")
-_CLOCK = r"(?<hour>[0-9]):(?<minutes>[0-5][0-9])(?::(?<seconds>[0-5][0-9])(?:[.,](?<fraction>[0-9]+))?)?"
+_CLOCK = (  # and not a zone's +05:30
+    r"(?<hour>(?:^|[^0-9:+-])[0-9]{1,2}):(?<minutes>[0-5][0-9])"
+    r"(?::(?<seconds>[0-5][0-9])(?:[.,](?<fraction>[0-9]+))?)?(?<rest>$|[^0-9:])"
+)
 # What spreadsheets in various countries, JavaScript and file names do to a date, and how to undo it.
 _RESPELLINGS = {
     r"([0-9]+) ?[年년] ?([0-9]+) ?[月월] ?([0-9]+) ?[日일]": "${1}-${2}-${3} ",
@@ -53,7 +56,7 @@ def read_dates(table: Table, column: str, order: DateOrder | None) -> pl.Series:
     minutes, seconds = (clock.field(name).cast(pl.Int64).fill_null(0) for name in ("minutes", "seconds"))
     fraction = clock.field("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
     dates = dates.with_columns(
-        hour=pl.col("text").str.replace(_CLOCK, "${hour}:00:00"),
+        hour=pl.col("text").str.replace(_CLOCK, "${hour}:00:00${rest}"),
         past=pl.duration(minutes=minutes, seconds=seconds, microseconds=fraction, time_unit="us"),
     )
     distinct = dates.drop_nulls("hour").unique("hour", keep="first", maintain_order=True)

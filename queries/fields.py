@@ -16,7 +16,7 @@ def read_fields(
     """The table, and each of our columns as tidy text, whether the table has one of its headers or not."""
     table = read_table(path, chain(*headers.values()), bare=bare)
     columns = {
-        name: tidy(pl.col(found).cast(pl.String)) if (found := table.find(names)) else pl.lit(None, pl.String)
+        name: tidy(pl.col(found)) if (found := table.find(names)) else pl.lit(None, pl.String)
         for name, names in headers.items()
     }
     return table, unguarded(table.frame.select("#", **columns))

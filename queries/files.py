@@ -17,19 +17,34 @@ from .errors import BadInput, DriftfloorError
 _ESCAPED = ["utf-7", "hz", "iso2022_jp_2", "iso2022_jp_2004", "iso2022_jp_ext", "iso2022_kr"]
 
 
-def as_stream(data: bytes) -> io.TextIOWrapper:
+def as_stream(path: Path, data: bytes) -> io.TextIOWrapper:
     """Text in whichever encoding it was saved, with its line ends as they are."""
     import chardet
 
     # The encodings that are left out would take some plain ASCII for their escapes.
     found = chardet.detect(data, max_bytes=len(data) or 1, prefer_superset=True, exclude_encodings=_ESCAPED)
-    return io.TextIOWrapper(io.BytesIO(data), found["encoding"] or "utf-8", newline="")
+    encoding = found["encoding"] or "utf-8"
+    if not encoding.lower().startswith(("utf", "ascii")):
+        _refuse_damaged_utf8(path, data)
+    return io.TextIOWrapper(io.BytesIO(data), encoding, newline="")
+
+
+def _refuse_damaged_utf8(path: Path, data: bytes) -> None:
+    """One stray byte makes UTF-8 look like a code page, in which all of its accents would be garbled."""
+    text = data.decode(errors="replace")
+    stray = text.count("\ufffd")
+    if len(text) - len(text.encode("ascii", "ignore")) - stray >= 2 * stray > 0:
+        line = text.count("\n", 0, text.index("\ufffd")) + 1
+        raise BadInput(
+            f"{path}, line {line}: a character here is cut short or in another encoding than the rest of the "
+            "file, which is UTF-8. Type it again, and save the file as UTF-8."
+        )
 
 
 def read_text(path: Path, limit_mb: int) -> str:
     """With lines that end in "\\n"."""
     try:
-        return re.sub("\r\n?", "\n", as_stream(read_bytes(path, limit_mb)).read())
+        return re.sub("\r\n?", "\n", as_stream(path, read_bytes(path, limit_mb)).read())
     except UnicodeError:
         raise BadInput(f"{path} is not text, or is damaged. Save it again as UTF-8.") from None
 

@@ -4,7 +4,7 @@ holds such an array. The column `#` counts the records.
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
@@ -18,10 +18,23 @@ _CHARACTERS_AT_ONCE = 10_000_000
 _GAP = re.compile(r"(?:[\s,]|```\w*)*")  # fences come with text that is copied from a chat
 
 
-def as_text(value: Any) -> str | None:
+def _as_text(value: Any) -> str | None:
     if value is None or isinstance(value, str):
         return value
-    return None if value != value else json.dumps(value, default=str)  # NaN is how pandas writes a blank
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    # NaN is how pandas writes a blank.
+    return None if value != value else json.dumps(value, default=str, ensure_ascii=False)
+
+
+def as_texts(values: Iterable[Any]) -> pl.Series:
+    texts = list(map(_as_text, values))
+    try:
+        return pl.Series(texts, dtype=pl.String)
+    except UnicodeEncodeError:  # a script that shortens a text can leave half of an emoji
+        return pl.Series(
+            [text and re.sub("[\ud800-\udfff]", "\ufffd", text) for text in texts], dtype=pl.String
+        )
 
 
 def read_records(path: Path, text: TextIO, known: set[str]) -> tuple[list[str], pl.DataFrame]:
@@ -36,10 +49,7 @@ def read_records(path: Path, text: TextIO, known: set[str]) -> tuple[list[str], 
         count += len(records)
         columns: dict[str, pl.Series] = {}
         for name in dict.fromkeys(chain.from_iterable(records)):
-            key, column = (
-                header_key(name),
-                pl.Series([as_text(r.get(name)) for r in records], dtype=pl.String),
-            )
+            key, column = header_key(name), as_texts(record.get(name) for record in records)
             headers.setdefault(key, name)
             columns[key] = columns[key].fill_null(column) if key in columns else column
         frames.append(pl.DataFrame({f"_{key}": column for key, column in columns.items()}))

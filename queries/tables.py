@@ -15,7 +15,7 @@ from .delimited import read_delimited
 from .errors import BadInput
 from .files import as_stream, read_bytes
 from .headers import best_header, header_key
-from .records import as_text, read_records
+from .records import as_texts, read_records
 
 FILE_LIMIT_MB = 4000
 
@@ -68,14 +68,24 @@ def read_table(path: Path, known: Iterable[str], *, bare: str | None = None) -> 
                 raise BadInput(f"{path} unpacks to more than the limit of {FILE_LIMIT_MB:,} MB. Split it.")
         if data.startswith(b"PAR1"):
             frame = pl.read_parquet(data)
-            return _table(path, frame.columns, frame.with_row_index("#", 1), "row", keys)
+            body = pl.DataFrame({str(n): _typed_as_text(column) for n, column in enumerate(frame)})
+            return _table(path, frame.columns, body.with_row_index("#", 1), "row", keys)
         if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             return _table(path, *_workbook(path, data, keys), "row", keys)
-        text = as_stream(data)
+        text = as_stream(path, data)
         del data
         return _text_table(path, text, keys, bare)
     except (OSError, EOFError, UnicodeError, zlib.error, pl.exceptions.PolarsError) as error:
         raise BadInput(f"{path} is damaged or cut short ({error}). Save or download it again.") from None
+
+
+def _typed_as_text(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.List(pl.String):  # citations, which are many
+        wrapped = pl.select(pl.when(column.is_not_null()).then(pl.struct(x=column).struct.json_encode()))
+        return wrapped.to_series().str.strip_prefix('{"x":').str.strip_suffix("}")
+    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
+        return as_texts(column.to_list())
+    return (column.fill_nan(None) if column.dtype.is_float() else column).cast(pl.String)
 
 
 def _text_table(path: Path, text: io.TextIOWrapper, known: set[str], bare: str | None) -> Table:
@@ -96,18 +106,13 @@ def _table(path: Path, header: Sequence[Any], body: pl.DataFrame, unit: str, kno
             raise BadInput(f"{path}: two columns are called {written!r}. Rename or remove one.")
         if key and key not in headers:
             headers[key] = str(written).strip()
-            if column.dtype.is_nested() and column.dtype != pl.List(pl.String):
-                column = pl.Series([as_text(value) for value in column.to_list()], dtype=pl.String)
-            elif not column.dtype.is_nested():
-                column = column.cast(pl.String).replace("", None)
-            columns.append(pl.lit(column).alias(key))
+            columns.append(pl.lit(column.cast(pl.String).replace("", None)).alias(key))
     frame = body.select(columns)
     filled = pl.any_horizontal(pl.lit(False), pl.col(pl.String).str.contains(r"\S").fill_null(False))
     # Files that were joined end to end repeat the header, and its byte order mark.
     same = [
         pl.col(key).str.head(len(name) + 9).str.strip_chars(" \ufeff").eq_missing(name)
         for key, name in headers.items()
-        if frame[key].dtype == pl.String
     ]
     return Table(path, frame.filter(filled, ~pl.all_horizontal(same or [False])), headers, unit)
 

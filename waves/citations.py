@@ -16,8 +16,6 @@ def read_citations(table: Table, column: str | None) -> pl.Series:
     if column is None:
         return _from_numbered(table)
     texts = table.frame[column]
-    if texts.dtype == _LINKS:
-        return texts
     try:
         if texts.str.contains(r'^\[\s*["\]]').all():
             return texts.str.json_decode(_LINKS)
@@ -37,13 +35,16 @@ def read_citations(table: Table, column: str | None) -> pl.Series:
     return pl.Series([lists[text] for text in texts], dtype=_LINKS)
 
 
-def _from_numbered(table: Table) -> pl.Series:
+def numbered_columns(table: Table) -> list[str]:
     found = (re.fullmatch(r"(?:citation|source)(?:url)?(\d+)", key) for key in table.headers)
-    numbered = sorted((int(match[1]), match[0]) for match in found if match)
-    if not numbered:
+    return [key for _, key in sorted((int(match[1]), match[0]) for match in found if match)]
+
+
+def _from_numbered(table: Table) -> pl.Series:
+    if not (numbered := numbered_columns(table)):
         return pl.repeat(None, table.frame.height, dtype=_LINKS, eager=True)
     return table.frame.select(
-        pl.concat_list(tidy(pl.col(key)) for _, key in numbered).list.drop_nulls()
+        pl.concat_list(tidy(pl.col(key)) for key in numbered).list.drop_nulls()
     ).to_series()
 
 
@@ -62,6 +63,7 @@ def _links(text: str) -> list[str] | None:
     links = [
         item.get("url") or item.get("uri") or item["link"] if isinstance(item, dict) else item
         for item in items
+        if item is not None
     ]
     if not all(isinstance(link, str) for link in links):
         raise ValueError(text)

@@ -2,7 +2,7 @@ import csv
 import gzip
 import io
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import polars as pl
 import pytest
@@ -74,6 +74,24 @@ def test_workbooks_and_parquet(tmp_path):
     pl.DataFrame(RECORDS).write_parquet(tmp_path / "a.parquet")
     for name in ("a.xlsx", "a.parquet"):
         assert questions(tmp_path, (tmp_path / name).read_bytes(), name) == ROWS
+
+
+def test_parquet_columns_of_any_type_are_text(tmp_path):
+    odd = {"took": timedelta(seconds=3), "raw": b"\xff", "#": 1, "tags": ["a"], "topic": float("nan")}
+    pl.DataFrame([record | odd for record in RECORDS]).write_parquet(tmp_path / "a.parquet")
+    frame = read_table(tmp_path / "a.parquet", ["question"]).frame
+    assert frame.select("question", "tags", "topic").rows() == [(text, '["a"]', None) for _, text in ROWS]
+
+
+@pytest.mark.parametrize("stray", [b"\xe9", "🙂".encode()[:2]])
+def test_one_stray_byte_is_named_and_garbles_nothing(tmp_path, stray):
+    with pytest.raises(BadInput, match="line 5: a character here"):
+        questions(tmp_path, CLEAN.encode() + "003,It’s ".encode() + stray + b"?\n")
+
+
+def test_half_an_emoji_in_json_spoils_only_itself(tmp_path):
+    line = rb'{"id": "a", "question": "Cut \ud83d \ud83d\ude42", "other": ["\udc00"]}'
+    assert questions(tmp_path, line, "a.jsonl") == [["a", "Cut \ufffd 🙂"]]
 
 
 def test_a_bare_list_keeps_its_commas_and_its_ids_when_reordered(tmp_path):
@@ -148,6 +166,10 @@ def dates(tmp_path, *texts, order=None):
         "4.3.2026 klo 12.00",
         "4.3.2026 г. 12:00 ч.",
         "4.3.2569 12:00",
+        "20260304T173000+05:30",
+        "2026-03-04T17:30+05:30",
+        "Mar 4, 2026 8:30am -03:30",
+        "2026-03-04 12:0:00",
     ],
 )
 def test_date_spellings(tmp_path, text):
