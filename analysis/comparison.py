@@ -17,8 +17,8 @@ from .events import EVENT, around_event, credited
 from .measure import Measure
 from .panel import Panel, arranged
 from .rates import CHANGE, rate_changes
-from .source import cell_by_cell
-from .verdicts import EFFECT_COLUMNS, EFFECTS, design_limit, effects
+from .source import cell_by_cell, texts_at_hand
+from .verdicts import BASELINE_WAVES, EFFECT_COLUMNS, EFFECTS, UNSCORED, design_limit, effects
 
 _VERDICTS = pl.Schema(
     dict.fromkeys(["engine", "before", "after", "verdict"], pl.String)
@@ -95,10 +95,14 @@ def compare(
         if event:
             dates = dict(draws.select("order", "date").unique().rows())
             events += around_event(panel, dates, settings.events[event], settings)
-            early, late = early[-4:], late[:4]
+            early, late = early[-BASELINE_WAVES:], late[:BASELINE_WAVES]
+            for side, own, kept in (("before", before, early), ("after", after, late)):
+                row[side] = _wave_names(own.filter(pl.col("order").is_in(kept)))
         # Only whole waves, as units, can see past a state that lasts a wave.
         whole = smallest_p(len(early), len(late)) * engines <= settings.analysis.alpha
-        if not whole and len(early) + len(late) > 2:
+        if whole:
+            notes.append("Whole waves were the units, so a change partway through a side is easily missed.")
+        elif len(early) + len(late) > 2:
             notes.append(
                 "Sittings were the units, so ordinary turnover between waves counts as a difference."
             )
@@ -118,14 +122,15 @@ def compare(
         row |= effects(contrast)
         row |= {
             "effect": _largest_effect(row, own),
-            "limit": design_limit(*contrast.sizes, engines, settings.analysis.alpha),
+            "limit": UNSCORED
+            if contrast.unscored
+            else design_limit(*contrast.sizes, engines, settings.analysis.alpha),
         }
         asked = set(panel.cells["intent_id"])
         unchecked = (r["name"] for r in own if r["kind"] == "fact" and r["verdict"] == "undecidable")
         row["unchecked"] = [name for name in unchecked if asked.intersection(settings.facts[name].intents)]
         cells += [
-            cell | {"wave": row["after"]}
-            for cell in cell_verdicts(contrast, draws, pl.DataFrame.clone, settings)
+            cell | {"wave": row["after"]} for cell in cell_verdicts(contrast, draws, texts_at_hand, settings)
         ]
         rates += own
         for topic, chosen in panel.topics().items():
@@ -144,11 +149,15 @@ def compare(
     )
 
 
+def _wave_names(draws: pl.DataFrame) -> str:
+    return "; ".join(draws.sort("order")["wave"].unique(maintain_order=True))
+
+
 def _described(sides: Sides) -> dict[str, Any]:
     row: dict[str, Any] = {}
     for name, side in (("before", sides.before), ("after", sides.after)):
         observed = side.filter(pl.col("outcome").is_in(list(OBSERVED)))
-        row[name] = "; ".join(side.sort("order")["wave"].unique(maintain_order=True))
+        row[name] = _wave_names(side)
         row[f"model_{name}"] = "; ".join(observed["model"].drop_nulls().unique().sort()) or None
         row[f"answer_rate_{name}"] = (observed["outcome"] == Outcome.ANSWERED.value).mean()
         row["coverage"] = observed.height / max(sides.planned_after, side.height, 1)

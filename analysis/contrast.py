@@ -89,6 +89,14 @@ class Contrast:
         """Long answers share an opening by rare coincidence, so that is no view of a whole engine."""
         return {view: values for view, values in self.likeness.items() if view != "opening"}
 
+    @property
+    def unscored(self) -> bool:
+        """Whether there are only replies to batteries, and no score among them."""
+        views = ("battery:level", "length")
+        return views[0] in self.views and not any(
+            self.panel.features(view, self.slots, self.use)[1].any() for view in views
+        )
+
     def release(self) -> None:
         """Frees the largest arrays; they are worked out again if needed."""
         vars(self).pop("likeness", None)

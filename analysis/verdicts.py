@@ -15,6 +15,7 @@ from .turnover import FEWEST_STEPS, Step, is_unusual, usual_step
 
 BASELINE_WAVES = 4
 EFFECTS = ("text", "sources", "domains", "brands", "meaning")
+UNSCORED = "no reply to the batteries could be scored; battery_audit.csv shows why"
 _ENDS = ("", "_low", "_high")
 EFFECT_COLUMNS = {f"effect_{name}{end}": pl.Float64 for name in EFFECTS for end in _ENDS}
 VERDICTS = pl.Schema(
@@ -160,6 +161,10 @@ def _verdict(
     if row["p_value"] <= alpha:
         reason = f"significant alone, but not among {engines} engines; the next wave can confirm it"
         return "possible", "; ".join(filter(None, [reason, limit]))
+    if recent.unscored:
+        return "undecidable", UNSCORED
+    if recent.sizes[1] == 1 and recent.sizes[0] > BASELINE_WAVES:
+        return "undecidable", "this wave has only one sitting (one day, in a daily tracker), and needs more"
     if row["p_floor"] > alpha:
         return "undecidable", limit or ""
     if row["coverage"] < 0.5:

@@ -11,6 +11,14 @@ from ..queries.spreadsheet import guarded
 ENDINGS = (".csv", ".jsonl", ".ndjson", ".parquet")
 
 
+def is_export(path: Path) -> bool:
+    """An empty file counts too. Parquet names its columns at its end, and the others at their start."""
+    with path.open("rb") as file:
+        start = file.readline(10_000_000)
+        file.seek(max(path.stat().st_size - 100_000, 0))
+        return not start or b"screenshot_sha256" in start + file.read()
+
+
 def write_answers(draws: pl.DataFrame, path: Path) -> None:
     ending = path.suffix.lower()
     with replacing(path) as partial:

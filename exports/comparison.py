@@ -25,27 +25,28 @@ def comparison_lines(comparison: Comparison) -> Iterator[str]:
         if row["cells_not_compared"]:
             yield f"  Questions left out, as reworded or on one side only: {row['cells_not_compared']}"
         yield from rate_lines(
-            comparison.rates.filter(pl.col("topic").is_null(), engine=row["engine"]), "name"
+            comparison.rates.filter(pl.col("topic").is_null(), engine=row["engine"]), "name", row["verdict"]
         )
         yield from cell_lines(comparison.cell_verdicts.filter(engine=row["engine"]))
 
 
 def _points(row: dict[str, Any], name: str) -> str:
     value, low, high = (100 * row[name + end] for end in ("", "_low", "_high"))
-    return f"{value:+.0f} points (95% interval {low:+.0f} to {high:+.0f})"
+    return f"{value:+z.0f} points (95% interval {low:+z.0f} to {high:+z.0f})"
 
 
 def _event_lines(row: dict[str, Any]) -> Iterator[str]:
     yield f"{row['name']} on {headline(row)}"
     if row["difference"] is not None:
-        yield "  {rate_before:.0%} before, {rate_after:.0%} after.".format(**row)
+        scope = "" if row["against_controls"] is None else ", without the control topics"
+        yield f"  {row['rate_before']:.0%} before, {row['rate_after']:.0%} after{scope}."
     if row["trend_before_per_week"] is not None:
-        yield f"  Trend before the event: {100 * row['trend_before_per_week']:+.1f} points a week."
+        yield f"  Trend before the event: {100 * row['trend_before_per_week']:+z.1f} points a week."
     if row["step"] is not None:
         yield f"  Step beyond the trend: {_points(row, 'step')}."
         yield (
             f"  At {row['other_dates']} other dates, before and after typically differ by "
-            f"{100 * row['other_dates_difference']:+.0f} points, "
+            f"{100 * row['other_dates_difference']:+z.0f} points, "
             f"and {row['other_dates_as_large']} show as large a step."
         )
     if row["against_controls"] is not None:

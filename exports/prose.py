@@ -44,7 +44,7 @@ def _effect(row: dict[str, Any], name: str, channel: str) -> str:
         return ""
     value, low, high = (row[name + end] for end in ("", "_low", "_high"))
     interval = "" if low is None else f" (95% interval {low:z.3f} to {high:z.3f})"
-    return f"; likeness of {channel} lost beyond noise: {value:z.3f}{interval}"
+    return f"; size of the change in {channel}, from 0 to 1: {value:z.3f}{interval}"
 
 
 def cell_lines(cells: pl.DataFrame) -> Iterator[str]:
@@ -54,10 +54,8 @@ def cell_lines(cells: pl.DataFrame) -> Iterator[str]:
     for row in changed.head(_SHOWN).iter_rows(named=True):
         yield f"    {clipped(row['question'], 90)}"
         for way in ("came", "went"):
-            found = [row[f"{kind}_{way}"] for kind in ("brands", "domains", "words") if row[f"{kind}_{way}"]]
-            firsts = [item for text in found for item in re.findall(r"(?s)(.+?of \d+\))(?:; |$)", text)[:2]]
-            if firsts:
-                yield f"      {way}: {clipped('; '.join(firsts[:3]), 150)}"
+            if listed := _shifts(row, way):
+                yield f"      {way}: {clipped('; '.join(listed), 150)}"
     if changed.height > _SHOWN:
         yield f"    and {changed.height - _SHOWN} more"
     for noise in ("collapsed", "grew"):
@@ -65,9 +63,25 @@ def cell_lines(cells: pl.DataFrame) -> Iterator[str]:
             yield f"  Questions whose own noise {noise}: {count}"
 
 
-def rate_lines(rates: pl.DataFrame, name: str) -> Iterator[str]:
+def _shifts(row: dict[str, Any], way: str) -> list[str]:
+    """The first few that came or went. A word that is part of a listed brand's name would say it twice."""
+    brands, domains, words = (
+        re.findall(r"(?s)(.+?of \d+\))(?:; |$)", row[f"{kind}_{way}"] or "")
+        for kind in ("brands", "domains", "words")
+    )
+    said = {part for brand in brands for part in re.findall(r"\w+", brand.rpartition(" (")[0].lower())}
+    words = [word for word in words if word.rpartition(" (")[0] not in said]
+    return [*brands[:2], *(f"links to {domain}" for domain in domains[:2]), *words[:2]][:3]
+
+
+def rate_lines(rates: pl.DataFrame, name: str, verdict: str) -> Iterator[str]:
+    """`verdict` is the engine's."""
+    doubt = (
+        "" if verdict == "changed" else " Alone, that can be chance: up to 1 wave in 10 shows such a move."
+    )
     for row in rates.filter(verdict="changed").iter_rows(named=True):
-        yield f"  {row[name]} went from {row['rate_before']:.0%} to {row['rate_after']:.0%} of answers."
+        move = "from {rate_before:.0%} to {rate_after:.0%}".format(**row)
+        yield f"  {row[name]} went {move} of answers.{doubt}"
 
 
 def result_lines(result: Result) -> Iterator[str]:
@@ -89,13 +103,10 @@ def result_lines(result: Result) -> Iterator[str]:
             yield from verdict_lines(
                 row | {"engine": engine if row["wave"] == last else f"{engine} (last seen in {row['wave']})"}
             )
-            yield from rate_lines(result.brands.filter(**place), "brand")
-            yield from rate_lines(result.facts.filter(**place), "fact")
+            yield from rate_lines(result.brands.filter(**place), "brand", row["verdict"])
+            yield from rate_lines(result.facts.filter(**place), "fact", row["verdict"])
             yield from cell_lines(result.cell_verdicts.filter(**place))
-            if earlier := result.verdicts.filter(
-                pl.col("wave") != row["wave"], engine=engine, verdict="changed"
-            )["wave"].to_list():
-                yield f"  Earlier changes: {clipped(', '.join(earlier))}"
+            yield from _earlier_lines(result, row)
     yield ""
     yield from battery_lines(result.batteries)
     yield from _floor_lines(result)
@@ -120,6 +131,18 @@ def result_lines(result: Result) -> Iterator[str]:
         yield summary["caveats"]["one_sitting"]
     for departure in summary.get("departures", []):
         yield f"Departure from the preregistration: {departure}"
+
+
+def _earlier_lines(result: Result, latest: dict[str, Any]) -> Iterator[str]:
+    earlier = result.verdicts.filter(engine=latest["engine"]).head(-1)
+    if latest["verdict"] == "undecidable":
+        for row in earlier.filter(pl.col("verdict") != "undecidable").tail(1).iter_rows(named=True):
+            yield f"  Its last verdict, on {row['wave']}: {row['verdict'].replace('_', ' ')}."
+    if waves := earlier.filter(verdict="changed")["wave"].to_list():
+        yield f"  Earlier changes: {clipped(', '.join(waves))}. For the details, add --to {waves[-1]}"
+        for table, name in ((result.brands, "brand"), (result.facts, "fact")):
+            for line in rate_lines(table.filter(engine=latest["engine"], wave=waves[-1]), name, "changed"):
+                yield f"    In {waves[-1]}, {line.lstrip()}"
 
 
 def _floor_lines(result: Result) -> Iterator[str]:

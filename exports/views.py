@@ -28,7 +28,8 @@ def engines(result: Result, settings: Settings) -> list[Row]:
         failures = result.exclusions.filter(pl.col("reason").is_in(set(Outcome) - set(OBSERVED)), **place)
         brands = _rates(result.brands, "brand", "mention_rate", place)
         facts = _rates(result.facts, "fact", "rate", place)
-        rates = [row for row in brands + facts if row["verdict"] == "changed"]
+        earlier = verdicts.head(-1)
+        changes = earlier.filter(verdict="changed")["wave"].to_list()
         found.append(
             {
                 "name": name,
@@ -36,7 +37,9 @@ def engines(result: Result, settings: Settings) -> list[Row]:
                 and (settings.engines[name].preset or "").startswith("practice-"),
                 "verdict": latest["verdict"] if latest else "first_wave",
                 "latest": latest,
-                "earlier_changes": verdicts.head(-1).filter(verdict="changed")["wave"].to_list(),
+                "earlier_changes": changes,
+                "earlier_rates": _moved(result, engine=name, wave=changes[-1]) if changes else [],
+                "last_decided": earlier.filter(pl.col("verdict") != "undecidable").tail(1).to_dicts(),
                 "capture": capture,
                 "one_sitting": bool(waves["one_sitting"].sum()),
                 "failures": failures.group_by("reason").len().sort("reason").rows(),
@@ -50,7 +53,7 @@ def engines(result: Result, settings: Settings) -> list[Row]:
                 .rows(),
                 "brands": brands,
                 "facts": facts,
-                "changed_rates": sorted(rates, key=lambda row: -abs(row["change"] or 0)),
+                "changed_rates": _moved(result, **place),
                 "brand_topics": _by_topic(result.brand_topics.filter(**place)),
                 "gained": domain_shifts(changed, "came"),
                 "lost": domain_shifts(changed, "went"),
@@ -58,6 +61,13 @@ def engines(result: Result, settings: Settings) -> list[Row]:
         )
     news = ["changed", "possible", "drifting"]
     return sorted(found, key=lambda row: ([*news, row["verdict"]].index(row["verdict"]), -row["changed"]))
+
+
+def _moved(result: Result, **place: str) -> list[Row]:
+    """The brands and facts that changed, the largest move first."""
+    tables = result.brands.rename({"brand": "name"}), result.facts.rename({"fact": "name"})
+    rows = [row for table in tables for row in table.filter(verdict="changed", **place).to_dicts()]
+    return sorted(rows, key=lambda row: -abs(row["change"] or 0))
 
 
 def _rates(table: pl.DataFrame, name: str, rate: str, place: dict[str, str]) -> list[Row]:

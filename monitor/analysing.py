@@ -33,13 +33,20 @@ class Analysing(StudyFolder):
         write_result(self.exports, result, self._report_files(result, source, settings) if wanted else {})
         return result
 
-    def report(self, result: Result | None = None, *, figures: bool = False) -> Path:
+    def report(
+        self,
+        result: Result | None = None,
+        *,
+        first: str | None = None,
+        last: str | None = None,
+        figures: bool = False,
+    ) -> Path:
         """Writes the tables and `exports/report.html` from one result: the given one, or a new analysis.
 
         With `figures`, each chart is also saved as SVG and PNG in `exports/figures/`.
         """
         settings = self.settings
-        source = self.source(settings)
+        source = self.source(settings, first, last)
         result = result or analyze(source, settings)
         write_result(self.exports, result, self._report_files(result, source, settings, figures))
         return self.exports / "report.html"

@@ -10,7 +10,7 @@ import polars as pl
 
 from ..analysis.comparison import Comparison, Sides, compare
 from ..analysis.contrast import smallest_p
-from ..analysis.source import COLUMNS, TEXTS, Source
+from ..analysis.source import COLUMNS, TEXTS, Source, texts_at_hand
 from ..analysis.verdicts import BASELINE_WAVES
 from ..exports.comparison import markdown
 from ..exports.tables import write_tables
@@ -52,7 +52,8 @@ class Comparing(Analysing):
             topics = {*self._topics().values(), *later.draws["topic"].unique()}
             if unknown := set(settings.events[event].controls) - topics:
                 raise BadInput(
-                    f"events.{event}.controls names {min(unknown)!r}, which is no question's topic."
+                    f"events.{event}.controls names {min(unknown)!r}, which is no question's topic. "
+                    f"The topics are: {', '.join(sorted(filter(None, topics))) or 'none'}."
                 )
         else:
             if not (before or baseline or engines):
@@ -100,7 +101,7 @@ class Comparing(Analysing):
 def _pinned(path: Path, study: Source) -> Source:
     draws = prepare([path], ImportOptions(), None).draws.filter(pl.col("excluded").is_null())
     waves = draws.group_by("wave", "engine", maintain_order=True).agg(started_at=pl.min("captured_at"))
-    return replace(study, waves=in_wave_order(waves), draws=draws, with_texts=pl.DataFrame.clone)
+    return replace(study, waves=in_wave_order(waves), draws=draws, with_texts=texts_at_hand)
 
 
 def _side(source: Source, engine: str, waves: pl.DataFrame) -> pl.DataFrame:

@@ -3,20 +3,24 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from difflib import get_close_matches
 from importlib.resources import files
+from os import PathLike
 from pathlib import Path
 from typing import Self
 
 import polars as pl
 
-from ..exports.answers import ENDINGS, write_answers
+from ..exports.answers import ENDINGS, is_export, write_answers
 from ..queries.dates import DateOrder
 from ..queries.draws import DRAW, IDENTITY
 from ..queries.errors import BadInput
 from ..queries.files import write_text
 from ..queries.tables import tidy
 from ..waves import exclusions, importing, scores, stored
-from ..waves.answerfile import ImportOptions, WaveBy
+from ..waves.answerfile import ImportOptions
+from ..waves.archive import Reader
+from ..waves.history import WaveBy
 from ..waves.status import Status, status
 from ..waves.timetable import look_ahead
 from .folder import StudyFolder
@@ -58,7 +62,7 @@ class Storing(StudyFolder):
     ) -> importing.Imported:
         """Adds answers captured elsewhere: all that are new, or none. Starts the study if there is none."""
         sources = _sources(paths)
-        options = ImportOptions(columns or {}, wave_by, dates)
+        options = ImportOptions(columns or {}, wave_by, dates).checked()
         exists = (self.path / "study.toml").exists()
         if exists and not dry_run:
             with self.sole_writer():
@@ -120,11 +124,13 @@ class Storing(StudyFolder):
     def export(self, path: str | Path) -> pl.DataFrame:
         """Writes every draw as CSV, JSON Lines or Parquet, by the file's ending, and returns them."""
         target = Path(path).expanduser()
-        if target.resolve() == self.path / "questions.csv":
-            raise BadInput(f"{target} holds the study's questions. Export to another name.")
         if target.suffix.lower() not in ENDINGS:
             raise BadInput(
                 f"{target}: the name must end in .csv, .jsonl or .parquet, which picks the format."
+            )
+        if target.resolve() == self.path / "questions.csv" or (target.is_file() and not is_export(target)):
+            raise BadInput(
+                f"{target} is not an earlier export, so it is not replaced. Export to another name."
             )
         draws = self.draws().drop("source")
         write_answers(draws, target)
@@ -166,8 +172,9 @@ class Storing(StudyFolder):
             raise BadInput("Say which draws to set aside, and why: --wave w3 --reason 'the site was down'.")
         with self.archive.read() as reader:
             named = stored.draws(reader, ["wave"], *exclusions.condition(rule))
-            if named.is_empty() and scores.stored_scores(reader).filter(scores.named_by(rule)).is_empty():
-                raise BadInput(f"No draw fits {rule}. `driftfloor status` lists the waves and imports.")
+            scored = scores.stored_scores(reader).filter(exclusions.named_by([rule], scores.SCORES))
+            if named.is_empty() and scored.is_empty():
+                raise BadInput(f"No draw fits {exclusions.in_words(rule)}.{_choices(reader, rule)}")
         exclusions.exclude(self.archive, rule, reason.strip())
         self.archive.flush()
         return self.status().exclusions
@@ -195,9 +202,18 @@ class Storing(StudyFolder):
         return fitting[0]
 
 
+def _choices(reader: Reader, rule: exclusions.Rule) -> str:
+    for column, value in rule.items():
+        known = reader.frame(f"SELECT DISTINCT {column} FROM all_draws ORDER BY ALL")[column].drop_nulls()
+        if known.len() and value not in known:
+            nearest = get_close_matches(str(value), known.cast(pl.String), n=5, cutoff=0)
+            return f" The nearest in {column} are: {', '.join(nearest)}."
+    return ""
+
+
 def _sources(paths: Sequence[str | Path]) -> list[Path]:
-    if not paths:
-        raise BadInput("Name at least one file to import.")
+    if not paths or not all(isinstance(path, str | PathLike) for path in paths):
+        raise BadInput("Name the files to import, each as a path of its own.")
     return [Path(path).expanduser() for path in paths]
 
 

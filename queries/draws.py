@@ -20,6 +20,7 @@ DRAW = pl.Schema(
         "answer": pl.String,
         "citations": pl.List(pl.String),  # null: could not be read; empty: none
         "model": pl.String,
+        "audience": pl.String,  # the region and persona under which a tracker asked
         "sent": pl.String,  # the text that really went out
         "system_sent": pl.String,  # and the system prompt, if any
         "setup": pl.String,  # hash of the settings that shape the engine's answers

@@ -14,7 +14,16 @@ QUESTION_LIMIT = 20_000
 HEADERS = {
     "intent_id": ["intent_id", "prompt_id", "question_id", "query_id"],
     "phrasing_id": ["phrasing_id", "phrasing"],
-    "question": ["question", "prompt", "prompt_text", "question_text", "query", "questions", "prompts"],
+    "question": [
+        "question",
+        "prompt",
+        "prompt_text",
+        "question_text",
+        "query",
+        "search_prompt",
+        "questions",
+        "prompts",
+    ],
     "topic": ["topic"],
 }
 

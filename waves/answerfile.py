@@ -1,9 +1,9 @@
 """An answer file, ours or another tracker's, as draws."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Self, get_args
 
 import polars as pl
 
@@ -18,35 +18,33 @@ from ..queries.questions import HEADERS as QUESTION_HEADERS
 from ..queries.questions import intent_from
 from ..queries.spreadsheet import unguarded
 from ..queries.tables import Table, read_table, tidy, trimmed
-from .citations import read_citations
+from .citations import numbered_columns, read_citations
+from .history import PERIODS, History, WaveBy
+from .repeats import one_row_per_answer, with_replicates, without_copies
 
 ANSWER_LIMIT = 1_000_000
-WaveBy = Literal["day", "week", "month"]
+_KNOWN_AS = {
+    "wave": "wave wave_id batch_id batch round",
+    "engine": "engine platform provider assistant llm ai_engine ai_platform model model_name ai_model",
+    "replicate": "replicate rep repeat repetition trial",
+    "run_id": "run_id response_id answer_id",
+    "captured_at": "captured_at timestamp ts datetime created_at date run_date day",
+    "answer": "answer response raw_response response_text answer_text full_response ai_response output reply",
+    "citations": "citations citation_urls cited_urls sources cited_sources source_urls urls links",
+    "citation": "citation_url source_url cited_url citation",
+    "model": "model_returned served_model model model_name model_requested",
+    "error": "error",
+    "region": "region country market locale",
+    "persona": "persona",
+}
 HEADERS = (
     {name: [name] for name in [*DRAW, "excluded"] if name != "source"}
     | QUESTION_HEADERS
-    | {
-        "wave": ["wave", "wave_id", "batch_id", "batch", "round"],
-        "engine": ["engine", "platform", "provider", "assistant", "llm", "model", "model_name"],
-        "replicate": ["replicate", "rep", "repeat", "repetition", "trial"],
-        "captured_at": [
-            "captured_at",
-            "timestamp",
-            "ts",
-            "datetime",
-            "created_at",
-            "date",
-            "run_date",
-            "day",
-        ],
-        "answer": ["answer", "response", "raw_response", "response_text", "answer_text", "output", "reply"],
-        "citations": ["citations", "citation_urls", "sources", "source_urls", "urls", "links"],
-        "citation": ["citation_url", "source_url", "citation"],
-        "model": ["model_returned", "served_model", "model", "model_name", "model_requested"],
-        "error": ["error"],
-        "region": ["region"],
-        "persona": ["persona"],
-    }
+    | {name: headers.split() for name, headers in _KNOWN_AS.items()}
+)
+_OFTEN_MAPPED = (
+    "question, engine, answer, wave, captured_at, citations, topic, intent_id, phrasing_id, replicate, "
+    "sitting, model, region, persona, outcome"
 )
 
 
@@ -56,20 +54,33 @@ class ImportOptions:
     wave_by: WaveBy | None = None
     dates: DateOrder | None = None
 
+    def checked(self) -> Self:
+        """With each column under our own name, if it was given by a header that we know for it."""
+        for name, allowed in (("wave_by", get_args(WaveBy)), ("dates", get_args(DateOrder))):
+            if getattr(self, name) not in (None, *allowed):
+                raise BadInput(f"{name} is {getattr(self, name)!r}. Use one of: {', '.join(allowed)}.")
+        names = {header_key(header): name for name, headers in HEADERS.items() for header in headers}
+        names |= {header_key(name): name for name in HEADERS}
+        if unknown := [name for name in self.columns if header_key(name) not in names]:
+            raise BadInput(f"--column: {unknown[0]!r} is not one of {_OFTEN_MAPPED}.")
+        return replace(self, columns={names[header_key(name)]: x for name, x in self.columns.items()})
+
 
 @dataclass(frozen=True)
 class AnswerFile:
     table: Table
+    options: ImportOptions  # with the study's own wave_by, if that was used
     draws: pl.DataFrame  # phrasing_id is null where the file gives none
     understood: dict[str, str]  # our name -> where it came from
+    unused: list[str]  # headers
+    copies: int  # rows that repeat another row's answer
 
 
-def read_answers(path: Path, options: ImportOptions, engines: Sequence[str]) -> AnswerFile:
-    """`engines` are those that the study has imported already."""
-    if unknown := set(options.columns) - set(HEADERS):
-        raise BadInput(f"--column: {min(unknown)!r} is not one of {', '.join(HEADERS)}.")
+def read_answers(path: Path, options: ImportOptions, history: History) -> AnswerFile:
     headers = HEADERS | {name: [header] for name, header in options.columns.items()}
     table = read_table(path, [header for names in headers.values() for header in names])
+    if not (options.wave_by or table.find(headers["wave"]) or "wave" in options.columns):
+        options = replace(options, wave_by=history.period)
     found = _match_columns(table, headers, options)
     # Our own exports come back exactly as they were; other files are tidied.
     ours = {"evidence_sha256", "sent", "setup"} <= set(found)
@@ -86,7 +97,14 @@ def read_answers(path: Path, options: ImportOptions, engines: Sequence[str]) -> 
     frame = table.frame.select("#", *(column(name).alias(name) for name in HEADERS if name != "citations"))
     if not ours:
         frame = frame.with_columns(
-            one_spelling(frame["engine"], engines), one_spelling(frame["wave"]), one_spelling(frame["topic"])
+            audience=pl.concat_str(
+                "region", "persona", "audience", separator=" / ", ignore_nulls=True
+            ).replace("", None)
+        )
+        frame = frame.with_columns(
+            one_spelling(frame["engine"], history.engines),
+            one_spelling(frame["audience"], history.spans["audience"].drop_nulls().unique().sort().to_list()),
+            *(one_spelling(frame[name]) for name in ("wave", "topic")),
         )
     if "captured_at" in found:
         frame = frame.with_columns(captured_at=read_dates(table, found["captured_at"], options.dates))
@@ -95,12 +113,34 @@ def read_answers(path: Path, options: ImportOptions, engines: Sequence[str]) -> 
         citations=read_citations(table, found.get("citations")),
     )
     frame = _with_outcomes(table, _with_numbers(table, _with_identity(table, frame, found, options)))
+    if found["engine"] == header_key("provider"):
+        frame = history.split(
+            frame, "model", ["question", "wave", "replicate", pl.col("captured_at").dt.date()]
+        )
+    if not ours:
+        frame = history.split(frame, "audience", ["question"])
+    rows = frame.height
     if "citation" in found and "citations" not in found:
-        frame = _one_row_per_answer(frame)
-    understood = {name: table.headers[key] for name, key in found.items()}
+        frame = one_row_per_answer(frame)
+    frame = without_copies(frame, by_day=options.wave_by in ("week", "month"))
     if options.wave_by:
-        understood |= {"wave": f"the {options.wave_by} of {understood['captured_at']}"}
-    return AnswerFile(replace(table, frame=pl.DataFrame()), _with_replicates(frame, options), understood)
+        history.check_waves(frame)
+    draws, described = with_replicates(frame, options.wave_by), _described(table, found, options)
+    return AnswerFile(replace(table, frame=pl.DataFrame()), options, draws, *described, rows - draws.height)
+
+
+def _described(
+    table: Table, found: dict[str, str], options: ImportOptions
+) -> tuple[dict[str, str], list[str]]:
+    understood = {name: table.headers[key] for name, key in found.items()}
+    numbered = [] if "citations" in found else numbered_columns(table)
+    if numbered:
+        understood["citations"] = f"{table.headers[numbered[0]]} to {table.headers[numbered[-1]]}"
+    if options.wave_by:
+        understood["wave"] = f"the {options.wave_by} of {understood['captured_at']}"
+    return understood, [
+        header for key, header in table.headers.items() if key not in [*found.values(), *numbered]
+    ]
 
 
 def _match_columns(table: Table, headers: dict[str, list[str]], options: ImportOptions) -> dict[str, str]:
@@ -108,14 +148,16 @@ def _match_columns(table: Table, headers: dict[str, list[str]], options: ImportO
     if "intent_id" not in found and "intent_id" not in options.columns and (key := table.find(["intent"])):
         found["intent_id"] = key
     needed = ["question", "engine", "answer", "captured_at" if options.wave_by else "wave", *options.columns]
-    if absent := next((name for name in needed if name not in found), None):
-        fix = f"Name the column with --column {absent}=HEADER."
-        if absent == "wave" and "captured_at" in found:
-            fix += " Or group its dates into waves with --wave-by week (or day, or month)."
+    if absent := [name for name in dict.fromkeys(needed) if name not in found]:
+        fix = f"Name the column with {' '.join(f'--column {name}=HEADER' for name in absent)}."
+        if "wave" in absent and "captured_at" in found:
+            fix = f"Add --wave-by week (or day, or month) to group its dates into waves. Or: {fix}"
         elif table.find(["score", "item_id", "category"]) and not table.find(headers["question"]):
             fix += " If it holds the scores of a battery, import it with --scores."
-        listed = ", ".join(table.headers.values())
-        raise BadInput(f"{table.path} has no column for {absent}. Its header has: {listed}. {fix}")
+        listed = ", ".join(
+            header for key, header in table.headers.items() if key not in numbered_columns(table)[1:]
+        )
+        raise BadInput(f"{table.path} has no column for {', '.join(absent)}. {fix} Its header has: {listed}.")
     if table.frame.is_empty():
         raise BadInput(f"{table.path} has a header but no answers.")
     if options.wave_by:
@@ -127,22 +169,15 @@ def _with_identity(
     table: Table, frame: pl.DataFrame, found: dict[str, str], options: ImportOptions
 ) -> pl.DataFrame:
     if options.wave_by:
-        table.check(frame, pl.col("captured_at").is_null(), "--wave-by needs a date in every row.")
-        pattern = {"day": "%F", "week": "%G-W%V", "month": "%Y-%m"}[options.wave_by]
-        frame = frame.with_columns(wave=pl.col("captured_at").dt.strftime(pattern))
+        table.check(
+            frame, pl.col("captured_at").is_null(), "the date is empty. Fill it in, or delete the row."
+        )
+        frame = frame.with_columns(wave=pl.col("captured_at").dt.strftime(PERIODS[options.wave_by]))
     for name in ("wave", "engine", "question", *({"intent_id"} & set(found))):
         table.check(frame, pl.col(name).is_null(), f"{name} is empty. Fill it in, or delete the row.")
     if "intent_id" not in found:
         ids = {question: intent_from(question) for question in frame["question"].unique()}
         frame = frame.with_columns(intent_id=pl.col("question").replace_strict(ids))
-    # Set-ups that were asked side by side are engines of their own, not replicates of one.
-    by_vendor = found["engine"] == header_key("provider")
-    for name in ["region", "persona", *(["model"] if by_vendor else [])]:
-        if name in found:
-            together = ["engine", "question", "wave", "replicate", pl.col("captured_at").dt.date()]
-            several = pl.col(name).drop_nulls().n_unique().over(together).max().over("engine") > 1
-            named = pl.concat_str("engine", name, separator=" / ", ignore_nulls=True)
-            frame = frame.with_columns(engine=pl.when(several).then(named).otherwise("engine"))
     return frame
 
 
@@ -190,30 +225,3 @@ def _with_outcomes(table: Table, frame: pl.DataFrame) -> pl.DataFrame:
         frame, empty, "the outcome is answered, but the answer is empty. Make it missing or no_answer."
     )
     return frame
-
-
-def _one_row_per_answer(frame: pl.DataFrame) -> pl.DataFrame:
-    """For trackers that repeat an answer once for each of its citations."""
-    same = ["wave", "engine", "intent_id", "question", "replicate", "captured_at", "answer"]
-    links = pl.col("citation").drop_nulls().implode().over(same)
-    return frame.with_columns(citations=links).unique(same, keep="first", maintain_order=True)
-
-
-def _with_replicates(frame: pl.DataFrame, options: ImportOptions) -> pl.DataFrame:
-    asking = ["wave", "engine", "intent_id", "phrasing_id", "question"]
-    if options.wave_by in ("week", "month"):
-        # Numbered by the day, so that overlapping exports of one tracker agree on each draw's identity.
-        date = pl.col("captured_at").dt.date()
-        day = (date.dt.weekday() if options.wave_by == "week" else date.dt.day()).cast(pl.Int32)
-        again = (pl.col("replicate") - pl.col("replicate").min()).fill_null(
-            pl.row_index().over(*asking, date)
-        )
-        frame = frame.with_columns(replicate=day + 100 * again, sitting=date.cast(pl.String))
-    return frame.with_columns(
-        pl.col("replicate").fill_null(pl.row_index().over(asking) + 1).cast(pl.Int32)
-    ).select(
-        "#",
-        *(name for name in DRAW if name not in ("source", "sitting")),
-        "excluded",
-        sitting=pl.col("sitting").fill_null(pl.col("replicate").cast(pl.String)),
-    )

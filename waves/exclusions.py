@@ -1,5 +1,9 @@
 """Setting draws aside. A rule is a record in the archive, and so is its undoing: nothing is deleted."""
 
+from collections.abc import Container, Iterable
+
+import polars as pl
+
 from .archive import Archive, Reader, Record
 
 Rule = dict[str, str | int]
@@ -15,6 +19,18 @@ def condition(rule: Rule) -> tuple[str, list[object]]:
     """SQL that is true of the draws which the rule names, and its parameters."""
     named = [column for column in COLUMNS if column in rule]
     return " AND ".join(f"{column} = ?" for column in named), [rule[column] for column in named]
+
+
+def named_by(rules: Iterable[Rule], columns: Container[str]) -> pl.Expr:
+    """The same for a frame with these columns, and true if any of the rules names a row."""
+    tests = (
+        [pl.col(key) == value if key in columns else False for key, value in rule.items()] for rule in rules
+    )
+    return pl.any_horizontal(pl.lit(False), *map(pl.all_horizontal, tests))
+
+
+def in_words(rule: Rule) -> str:
+    return ", ".join(f"{column} {value}" for column, value in rule.items())
 
 
 def exclude(archive: Archive, rule: Rule, reason: str) -> int:

@@ -9,44 +9,53 @@ import polars as pl
 
 from ..queries.draws import DRAW, IDENTITY
 from ..queries.errors import BadInput
+from ..queries.files import fingerprint
+from ..queries.outcomes import Outcome
 from ..queries.questions import QUESTION_LIMIT
 from ..queries.tables import trimmed
 from . import stored
 from .answerfile import AnswerFile, ImportOptions, read_answers
 from .archive import Archive
-from .exclusions import exclude
+from .exclusions import Rule, exclude, in_force, named_by
+from .history import History
 
 STUDY_LIMIT = 20_000_000
 _WORDING = ["intent_id", "phrasing_id", "question"]
 _CONTENT = ["question", "outcome", "answer"]
+_OPTIONAL = ["citations", "topic", "captured_at", "model"]
 
 
 @dataclass(frozen=True)
 class Imported:
-    files: pl.DataFrame  # file, source, draws, added, waves, engines, questions
+    files: (
+        pl.DataFrame
+    )  # file, source, draws, added, set_aside, copies, unanswered, waves, engines, questions
     understood: dict[str, dict[str, str]]  # per file: our column -> where it came from
+    unused: dict[str, list[str]]  # per file: the headers that were not read
     draws: pl.DataFrame  # the new ones
 
 
 def prepare(paths: Sequence[Path], options: ImportOptions, archive: Archive | None) -> Imported:
     """Reads and checks the files, and stores nothing."""
-    engines, wordings, count = _overview(archive)
+    history, rules, wordings, count = _overview(archive)
     files = []
     for path in paths:
-        files.append(read_answers(path, options, engines))
-        engines.extend(files[-1].draws["engine"].unique(maintain_order=True))
+        files.append(read_answers(path, options, history))
+        history = history.including(files[-1].draws)
     known = _in_waves(archive, pl.concat(file.draws["wave"].unique() for file in files).to_list())
     new, rows = [], []
     for file in files:
-        with file.table.path.open("rb") as data:
-            source = f"{file.table.path.name}@{hashlib.file_digest(data, 'sha256').hexdigest()[:8]}"
+        source = _source(file)
         draws = _with_phrasings(file.draws, wordings).with_columns(source=pl.lit(source))
+        draws = draws.with_columns(set_aside=named_by(rules, DRAW))
         added = _unseen(file, draws, known)
         new.append(added)
         known = pl.concat([known, added.select(known.columns)])
         wordings = pl.concat([wordings, added.select(wordings.columns).unique(maintain_order=True)])
         rows.append(
             {"file": str(file.table.path), "source": source, "draws": draws.height, "added": added.height}
+            | {"set_aside": draws["set_aside"].sum(), "copies": file.copies}
+            | {"unanswered": (draws["outcome"] != Outcome.ANSWERED).sum()}
             | {f"{name}s": draws[name].n_unique() for name in ("wave", "engine", "question")}
         )
     if count + sum(row["added"] for row in rows) > STUDY_LIMIT:
@@ -54,25 +63,33 @@ def prepare(paths: Sequence[Path], options: ImportOptions, archive: Archive | No
     if wordings.n_unique(["intent_id", "phrasing_id"]) > QUESTION_LIMIT:
         raise BadInput(f"A study holds at most {QUESTION_LIMIT:,} questions. Split these over several.")
     understood = {str(file.table.path): file.understood for file in files}
-    return Imported(pl.DataFrame(rows), understood, pl.concat(new).drop("#"))
+    unused = {str(file.table.path): file.unused for file in files}
+    return Imported(pl.DataFrame(rows), understood, unused, pl.concat(new).drop("#", "set_aside"))
 
 
-def _overview(archive: Archive | None) -> tuple[list[str], pl.DataFrame, int]:
-    """The study's imported engines, its wordings, and how many rows it has."""
+def _source(file: AnswerFile) -> str:
+    """Read with other options, a file is another import, which an exclusion of the first does not name."""
+    with file.table.path.open("rb") as data:
+        digest = hashlib.file_digest(data, "sha256").hexdigest()
+    return f"{file.table.path.name}@{fingerprint([digest, vars(file.options)])[:8]}"
+
+
+def _overview(archive: Archive | None) -> tuple[History, list[Rule], pl.DataFrame, int]:
+    """The study's imports, its exclusions, its wordings, and how many rows it has."""
     if not archive:
-        return [], DRAW.to_frame().select(_WORDING), 0
+        return History.read(None), [], DRAW.to_frame().select(_WORDING), 0
     with archive.read() as reader:
-        columns = f"{', '.join(_WORDING)}, if(source IS NULL, NULL, engine) AS engine"
-        asked = stored.query(
-            reader, f"SELECT DISTINCT {columns} FROM draws WHERE excluded IS NULL ORDER BY ALL"
+        wordings = f"SELECT DISTINCT {', '.join(_WORDING)} FROM draws WHERE excluded IS NULL ORDER BY ALL"
+        return (
+            History.read(reader),
+            [record.body["rule"] for record in in_force(reader)],
+            stored.query(reader, wordings),
+            reader.frame("SELECT count(*) FROM all_draws").item(),
         )
-        count = reader.frame("SELECT count(*) FROM all_draws").item()
-    wordings = asked.select(_WORDING).unique(maintain_order=True)
-    return sorted(set(asked["engine"].drop_nulls())), wordings, count
 
 
 def _in_waves(archive: Archive | None, waves: list[str]) -> pl.DataFrame:
-    columns = [*IDENTITY, *_CONTENT, "source", "excluded"]
+    columns = [*IDENTITY, *_CONTENT, *_OPTIONAL, "source", "excluded"]
     if not archive:
         return DRAW.to_frame().with_columns(excluded=pl.lit(None, pl.String)).select(columns)
     with archive.read() as reader:
@@ -114,6 +131,8 @@ def _with_phrasings(draws: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
 
 def _unseen(file: AnswerFile, draws: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
     which = "wave {wave}, {intent_id} on {engine}, replicate {replicate}"
+    if file.options.wave_by:
+        which = "the answer of {captured_at} to {intent_id} on {engine}"
     content = pl.struct(
         pl.col("outcome").hash(), *(trimmed(pl.col(x)).hash() for x in ("question", "answer"))
     )
@@ -125,15 +144,31 @@ def _unseen(file: AnswerFile, draws: pl.DataFrame, known: pl.DataFrame) -> pl.Da
         live & ~pl.struct(*IDENTITY, "excluded").is_first_distinct(),
         f"{which} stands twice, with different answers. Give one of them another replicate number.",
     )
-    known = known.select(*IDENTITY, "source", "excluded", content=content)
-    # What was set aside gives way to another file's version of it, but not to the same file again.
-    again = known.filter(live | pl.col("source").str.starts_with(draws["source"][0]))
-    draws = draws.join(again, [*IDENTITY, "content"], "anti", maintain_order="left")
-    draws = draws.join(known, [*IDENTITY, "content", "excluded"], "anti", maintain_order="left")
+    known = known.select(*IDENTITY, *_OPTIONAL, "source", "excluded", content=content)
+    same = [*IDENTITY, "content"]
+    new = draws.join(known.filter(live), same, "anti", maintain_order="left")
+    # What was set aside gives way to another import's version of it, unless that would be set aside too.
+    new = new.join(known.with_columns(set_aside=True), [*same, "set_aside"], "anti", maintain_order="left")
+    new = new.join(known, [*same, "excluded"], "anti", maintain_order="left")
+    if new.is_empty():
+        _check_nothing_is_lost(file, draws.join(known.filter(live), same, suffix="_stored"))
+    holders = known.filter(live).select(*IDENTITY, held_by=pl.col("source").fill_null("a wave"))
     file.table.check(
-        draws.join(known.filter(live), IDENTITY, "semi", maintain_order="left"),
+        new.join(holders, IDENTITY, maintain_order="left"),
         live,
-        f"{which} is already stored, with another answer. Nothing was imported. Give this wave another "
-        "name, or set the stored draws aside with `driftfloor exclude`.",
+        f"{which} is already stored, with another answer, from {{held_by}}. Nothing was imported. Delete "
+        "this row, or give its wave another name. Or, to replace what is stored, first set it aside with "
+        "`driftfloor exclude --import FILE`, which --wave can narrow.",
     )
-    return draws.drop("content")
+    return new.drop("content")
+
+
+def _check_nothing_is_lost(file: AnswerFile, twins: pl.DataFrame) -> None:
+    """A second import that maps a forgotten column would add nothing, and seem to have worked."""
+    for name in _OPTIONAL:
+        lacking = twins.filter(pl.col(name).is_not_null(), pl.col(f"{name}_stored").is_null())
+        if name in file.options.columns and lacking.height:
+            raise BadInput(
+                f"{file.table.path}: these answers are already stored, without {name}. Set them aside with "
+                f"`driftfloor exclude --import {lacking['source_stored'][0]} --reason WHY`, and import again."
+            )

@@ -12,7 +12,7 @@ STEPS = [
     CREATE TABLE draws (
         wave VARCHAR, intent_id VARCHAR, phrasing_id VARCHAR, topic VARCHAR, question VARCHAR,
         engine VARCHAR, replicate INTEGER, sitting VARCHAR, captured_at TIMESTAMPTZ, outcome VARCHAR,
-        answer VARCHAR USING COMPRESSION zstd, citations VARCHAR[], model VARCHAR,
+        answer VARCHAR USING COMPRESSION zstd, citations VARCHAR[], model VARCHAR, audience VARCHAR,
         sent VARCHAR, system_sent VARCHAR,
         setup VARCHAR, detail VARCHAR, seconds DOUBLE, evidence_sha256 VARCHAR,
         screenshot_sha256 VARCHAR, collector VARCHAR, parser VARCHAR, attempt INTEGER, reading INTEGER,

@@ -12,7 +12,7 @@ from ..queries.fields import check_spellings, number, read_fields, whole_number
 from ..queries.prompts import Form
 from ..queries.tables import Table
 from .archive import Archive, Reader
-from .exclusions import Rule, in_force
+from .exclusions import in_force, named_by
 
 ROW_LIMIT = 1_000_000
 _HEADERS = {
@@ -40,18 +40,15 @@ _BLANKS = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan"]  # as R, pandas and spreads
 def stored_scores(reader: Reader) -> pl.DataFrame:
     """With `excluded`, which says whether an exclusion in force names the row."""
     scores = pl.concat([SCORES.to_frame(), *(pl.DataFrame(r.body, SCORES) for r in reader.records("scores"))])
-    rules = [named_by(record.body["rule"]) for record in in_force(reader)]
-    return scores.with_columns(excluded=pl.any_horizontal(pl.lit(False), *rules))
+    return scores.with_columns(
+        excluded=named_by((record.body["rule"] for record in in_force(reader)), SCORES)
+    )
 
 
 def current_scores(reader: Reader) -> pl.DataFrame:
     """Where an exclusion was undone after its rows had been replaced, the later import holds."""
     kept = stored_scores(reader).filter(~pl.col("excluded")).drop("excluded")
     return kept.unique(_IDENTITY, keep="last", maintain_order=True)
-
-
-def named_by(rule: Rule) -> pl.Expr:
-    return pl.all_horizontal(pl.col(key) == value if key in SCORES else False for key, value in rule.items())
 
 
 def prepare(

@@ -9,7 +9,7 @@ from ..queries.draws import in_wave_order
 from ..queries.outcomes import OBSERVED
 from . import stored
 from .archive import Reader
-from .exclusions import in_force
+from .exclusions import in_force, in_words
 from .scores import stored_scores
 
 
@@ -44,7 +44,7 @@ def status(reader: Reader) -> Status:
         (
             int(r.key),
             r.recorded_at.date(),
-            ", ".join(f"{k} {v}" for k, v in r.body["rule"].items()),
+            in_words(r.body["rule"]),
             r.body["reason"],
         )
         for r in in_force(reader)

@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .common import HERE, Exit, JsonOption, StudyOption, open_study, say, say_json
+from .common import HERE, Exit, FromOption, JsonOption, StudyOption, ToOption, open_study, say, say_json
 
 if TYPE_CHECKING:
     from ...analysis.result import Result
@@ -10,10 +10,8 @@ if TYPE_CHECKING:
 
 def command(
     study: StudyOption = HERE,
-    first: Annotated[
-        str | None, typer.Option("--from", metavar="WAVE", help="The first wave to use.")
-    ] = None,
-    last: Annotated[str | None, typer.Option("--to", metavar="WAVE", help="The last wave to use.")] = None,
+    first: FromOption = None,
+    last: ToOption = None,
     fail_on_change: Annotated[
         bool, typer.Option("--fail-on-change", help="Exit with 4 if an engine changed in the latest wave.")
     ] = False,

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 StudyOption = Annotated[Path, typer.Option("--study", metavar="DIR", help="The study's folder.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+FromOption = Annotated[str | None, typer.Option("--from", metavar="WAVE", help="The first wave to use.")]
+ToOption = Annotated[str | None, typer.Option("--to", metavar="WAVE", help="The last wave to use.")]
 HERE = Path()
 
 

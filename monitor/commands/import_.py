@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -44,18 +44,27 @@ def command(
         *files, columns=columns, wave_by=wave_by, dates=dates, dry_run=dry_run
     )
     if json:
-        return say_json({"files": result.files, "understood": result.understood, "dry_run": dry_run})
+        described = {"files": result.files, "understood": result.understood, "unused": result.unused}
+        return say_json(described | {"dry_run": dry_run})
     for row in result.files.iter_rows(named=True):
-        say(
-            "{file}: {draws:,} draws (waves: {waves}, engines: {engines}, questions: {questions})".format(
-                **row
-            )
-        )
-        for name, header in result.understood[row["file"]].items():
-            if name != header:
-                say(f"  {name} is read from {header}")
-        say(
-            f"  {row['added']:,} {'would be added' if dry_run else 'added'}, "
-            f"{row['draws'] - row['added']:,} already there"
-        )
+        _show(row, result.understood[row["file"]], result.unused[row["file"]], dry_run)
     say("Dry run: nothing was stored." if dry_run else "Next: `driftfloor analyze`.")
+
+
+def _show(row: dict[str, Any], understood: dict[str, str], unused: list[str], dry_run: bool) -> None:
+    say("{file}: {draws:,} draws (waves: {waves}, engines: {engines}, questions: {questions})".format(**row))
+    for name, header in understood.items():
+        if name != header:
+            say(f"  {name} is read from {header}")
+    if unused:
+        say(f"  Not used: {', '.join(unused)}")
+    if unused and not {"citations", "citation"} & set(understood):
+        say("  No citations were found. If a column holds them, add --column citations=HEADER.")
+    if row["copies"]:
+        say(f"  {row['copies']:,} rows repeat the answer of another row, which counts once")
+    if row["unanswered"]:
+        say(f"  {row['unanswered']:,} draws have no answer")
+    added = "would be added" if dry_run else "added"
+    say(f"  {row['added']:,} {added}, {row['draws'] - row['added']:,} already there")
+    if row["set_aside"]:
+        say(f"  {row['set_aside']:,} fall under an exclusion. `driftfloor exclude --undo NUMBER` lifts one.")

@@ -51,6 +51,11 @@ def copy(bundles, tmp_path):
     return lambda texts=False: shutil.copytree(bundles[texts], tmp_path / "copy")
 
 
+def test_a_study_of_failures_alone_makes_a_bundle(tmp_path):
+    study = study_of(tmp_path, answers().with_columns(answer=None, outcome=pl.lit("error")), "")
+    assert differences(study.bundle(tmp_path / "out", texts=True)) == []
+
+
 def reseal(folder, **more):
     manifest = json.loads((folder / "manifest.json").read_bytes()) | {"sha256": bundling.checksums(folder)}
     (folder / "manifest.json").write_text(json.dumps(manifest | more))

@@ -6,12 +6,13 @@ import shutil
 import numpy as np
 import polars as pl
 import pytest
+from driftfloor.analysis.verdicts import UNSCORED
 from driftfloor.exports.prose import result_lines
 from driftfloor.monitor import Study
 from scipy import stats
 
 from tests.respondents import Respondent, example
-from tests.waves.servers import Server, edit
+from tests.waves.servers import Server, chat, edit
 
 
 @pytest.fixture(scope="module")
@@ -179,6 +180,21 @@ def test_an_export_gives_the_same_tables_in_another_study(planted, tmp_path):
     copy.import_answers(tmp_path / "draws.csv")
     for name, table in copy.analyze().batteries.items():
         assert table.equals(result.batteries[name]), name
+
+
+def test_a_battery_beside_questions_verifies_however_the_work_is_cut(tmp_path, monkeypatch):
+    with Server() as server:
+        study = example(tmp_path / "study", server, {"one": Respondent()}, "outlook")
+        server.reply = lambda _: chat("I would rather not say.")
+        for wave in ("w1", "w2"):
+            study.wave(wave, progress=False)
+        assert study.analyze().verdicts.select("verdict", "reason").row(0) == ("undecidable", UNSCORED)
+        assert not study.compare("w1").decided
+        (study.path / "questions.csv").write_text("intent_id,question\na,Tea?\nz,Coffee?")
+        study.wave("w3", progress=False)
+    folder = study.bundle(tmp_path / "out", texts=True)
+    monkeypatch.setattr("driftfloor.analysis.source._MEASURED_AT_ONCE", 1)
+    assert Study(folder).verify().filter(status="differs").is_empty()
 
 
 def test_saying_is_told_apart_from_doing(tmp_path):
