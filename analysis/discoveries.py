@@ -103,4 +103,7 @@ def call_rates(contrast: Contrast, values: Array, there: Array) -> Calls:
     shift = ratio((splits @ sums) ** 2, late * (draws.sum(axis=0) - late), 0).T
     total = ratio(shift, shift.mean(axis=1, keepdims=True), 0)
     p = np.where(_enough(contrast, draws.T > 0), p_values(total), np.nan)
-    return call(p, total.max(axis=1), len(splits))
+    # The largest shift that any split gives, against the scatter of single draws within their cells.
+    kept = (values * there).astype(np.float64)
+    scatter = (kept**2).sum(axis=(0, 1)) - ratio(kept.sum(axis=1) ** 2, there.sum(axis=1), 0).sum(axis=0)
+    return call(p, ratio(shift.max(axis=1) * draws.sum(axis=0) ** 2, scatter, 0), len(splits))

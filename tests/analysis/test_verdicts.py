@@ -1,8 +1,10 @@
+from types import SimpleNamespace
+
 import numpy as np
 import polars as pl
 import pytest
 from driftfloor.analysis.contrast import u_centred
-from driftfloor.analysis.discoveries import benjamini_hochberg, call
+from driftfloor.analysis.discoveries import benjamini_hochberg, call, call_rates
 from driftfloor.analysis.intervals import Estimate
 from driftfloor.analysis.splits import all_splits, quadratic
 from driftfloor.analysis.student import critical, two_sided_p
@@ -15,6 +17,20 @@ from statsmodels.regression.linear_model import OLS
 from benchmarks import alarms, pools, year
 from tests.answers import frame, prose, study_of, verdicts
 from tests.support import DATA, run
+
+
+def test_one_brand_that_moves_is_found_among_steady_ones():
+    rng, late = np.random.default_rng(0), np.arange(10) >= 5
+    design = SimpleNamespace(p_floor=1 / 126, slot_splits=all_splits(5, 5)[:126], late=late)
+    calls = []
+    for _ in range(500):
+        rates = rng.uniform(0.1, 0.6, 10) + 0.25 * np.outer(late, np.arange(10) == 0)
+        named = (rng.random((20, 10, 10)) < rates).astype(np.float32)  # cells x sittings x brands
+        calls.append(call_rates(design, named, np.ones(named.shape, bool)).verdict)
+    called = np.array(calls) == "changed"
+    found, false = called[:, 0].mean(), np.mean(called[:, 1:].sum(axis=1) / called.sum(axis=1).clip(1))
+    print(f"found {found:.0%}, false discovery rate {false:.1%}")
+    assert found > 0.65 and false < 0.1
 
 
 def test_the_statistic_is_the_unbiased_mean_discrepancy():
