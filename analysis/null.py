@@ -15,7 +15,7 @@ def moves(similarity: Array, splits: Array) -> Array:
     The median of all pairs lies between those two, so it is nearly always enough to count the pairs on
     each side of it, which is a matrix product. Only the splits that this leaves open are sorted.
     """
-    one, other = np.triu_indices(len(similarity), 1)
+    one, other = np.nonzero(np.tri(len(similarity), k=-1, dtype=bool))
     values = similarity[one, other]
     middle = median(values)
     kinds = np.stack(

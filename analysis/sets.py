@@ -23,29 +23,26 @@ class Sets:
 
     @classmethod
     def of(cls, lists: pl.Series) -> Self:
-        items = lists.explode(empty_as_null=False, keep_nulls=False).cast(
-            pl.Categorical(pl.Categories.random())
-        )
-        ids = items.to_physical().to_numpy()
-        place = np.zeros(int(ids.max()) + 1 if len(ids) else 0, np.int64)
-        place[ids] = np.arange(len(ids))
+        names = pl.Categories.random()
+        items = lists.explode(empty_as_null=False, keep_nulls=False).cast(pl.Categorical(names))
         sizes = lists.list.len().fill_null(0).to_numpy()
         offsets = np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
-        return cls(offsets, ids, items.gather(place).cast(pl.String), lists.is_not_null().to_numpy())
+        return cls(offsets, items.to_physical().to_numpy(), names.to_series(), lists.is_not_null().to_numpy())
 
     def through(self, parts: pl.Series) -> "Sets":
         """Replaces each name by its list in `parts`, so that a name is taken apart once, however common."""
         inner = Sets.of(parts)
-        sizes = np.diff(inner.offsets).astype(np.int32)[self.ids]
-        ends = np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
-        taken = np.repeat(inner.offsets[self.ids] - ends[:-1], sizes)
+        sizes = np.diff(inner.offsets).take(self.ids)
+        ends = np.zeros(len(sizes) + 1, np.int64)
+        np.cumsum(sizes, out=ends[1:])
+        taken = np.repeat(inner.offsets.take(self.ids) - ends[:-1], sizes)
         taken += np.arange(len(taken))
-        return Sets(ends[self.offsets], inner.ids[taken], inner.names, self.known)
+        return Sets(ends[self.offsets], inner.ids.take(taken), inner.names, self.known)
 
     def only(self, kept: pl.Series) -> "Sets":
         """Without the names that `kept` marks False."""
-        taken = np.flatnonzero(kept.to_numpy()[self.ids])
-        return Sets(np.searchsorted(taken, self.offsets), self.ids[taken], self.names, self.known)
+        taken = np.flatnonzero(kept.to_numpy().take(self.ids))
+        return Sets(np.searchsorted(taken, self.offsets), self.ids.take(taken), self.names, self.known)
 
     @cached_property
     def owners(self) -> Array:
@@ -72,7 +69,7 @@ class Sets:
         """One row per set, counting its names in `width` buckets that are the same on every machine."""
         buckets = np.fromiter(map(zlib.crc32, self.names.cast(pl.Binary).to_list()), np.int64) % width
         counts = np.bincount(
-            self.owners.astype(np.int64) * width + buckets[self.ids], minlength=len(self.known) * width
+            self.owners * np.int64(width) + buckets.take(self.ids), minlength=len(self.known) * width
         )
         return counts.reshape(-1, width).astype(np.float32)
 

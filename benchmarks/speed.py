@@ -106,6 +106,21 @@ def step(name: str, file: Path) -> dict[str, float]:
     return {"command": elapsed, "Python": twin, "peak": max(peak, twin_peak)}
 
 
+def against_plain(file: Path, rounds: int = 3) -> None:
+    """A shared machine's pace drifts, so ours is timed twice just before and twice just after each round."""
+
+    def ours() -> float:
+        with tempfile.TemporaryDirectory() as study:
+            commands = (["import", str(file)], ["analyze"])
+            return sum(timed("-m", "driftfloor.monitor", *each, "--study", study)[0] for each in commands)
+
+    before = ours() + ours()
+    for _ in range(rounds):
+        plain, after = timed("-m", "benchmarks.plain", str(file))[0], ours() + ours()
+        mean, before = (before + after) / 4, after
+        print(f"Plain Python {plain:.1f} s, import and analyze {mean:.1f} s: {plain / mean:.1f} times")
+
+
 def main(sizes: list[str], steps: list[str]) -> None:
     print(f"--help: {min(timed('-m', 'driftfloor.monitor', '--help')[0] for _ in range(5)):.2f} s")
     for size in sizes:
@@ -121,9 +136,7 @@ def main(sizes: list[str], steps: list[str]) -> None:
             ]
             show(f"{int(size):,} answers", rows)
             if size == "32000" and "analyze" in steps:
-                plain, _ = timed("-m", "benchmarks.plain", str(file))
-                ours = times["import"]["command"] + times["analyze"]["command"]
-                print(f"\nPlain Python: {plain:.1f} s, {plain / ours:.1f} times import and analyze together")
+                against_plain(file)
 
 
 if __name__ == "__main__":

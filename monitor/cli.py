@@ -1,5 +1,7 @@
 """The command line: registers the commands, and turns errors into messages and exit codes."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -31,6 +33,9 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a Windows pipe cannot spell every question
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more would only spin while numpy loads
+    # Searching the libraries' objects for garbage, often and again at the exit, would slow short commands.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too leaves no partial file
     try:
         app(one_option_each(sys.argv[1:]), prog_name="driftfloor")

@@ -22,7 +22,7 @@ def as_stream(path: Path, data: bytes) -> io.TextIOWrapper:
     import chardet
 
     # The encodings that are left out would take some plain ASCII for their escapes.
-    found = chardet.detect(data, max_bytes=len(data) or 1, prefer_superset=True, exclude_encodings=_ESCAPED)
+    found = chardet.detect(data, max_bytes=len(data) or 1, exclude_encodings=_ESCAPED)
     encoding = found["encoding"] or "utf-8"
     if not encoding.lower().startswith(("utf", "ascii")):
         _refuse_damaged_utf8(path, data)

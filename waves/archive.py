@@ -76,7 +76,10 @@ class Archive:
         batch = f"{time.time_ns():020}-{uuid.uuid4().hex[:8]}"
         with replacing(self._pending / f"{batch}.{table}") as partial:
             rows.with_columns(batch=pl.lit(batch)).with_row_index("row").write_parquet(
-                partial, compression="lz4", statistics=False
+                partial,
+                compression="lz4",
+                statistics=False,
+                row_group_size=8192,  # which DuckDB reads in parallel
             )
 
     def flush(self) -> None:
