@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from ..queries.draws import DRAW
 from ..queries.files import replacing
 from ..queries.spreadsheet import guarded
 
@@ -12,11 +13,14 @@ ENDINGS = (".csv", ".jsonl", ".ndjson", ".parquet")
 
 
 def is_export(path: Path) -> bool:
-    """An empty file counts too. Parquet names its columns at its end, and the others at their start."""
-    with path.open("rb") as file:
-        start = file.readline(10_000_000)
-        file.seek(max(path.stat().st_size - 100_000, 0))
-        return not start or b"screenshot_sha256" in start + file.read()
+    """An empty file counts too, and an export to which someone has added a column does not."""
+    scan = {".csv": pl.scan_csv, ".parquet": pl.scan_parquet}.get(path.suffix.lower(), pl.scan_ndjson)
+    try:
+        with path.open("rb") as file:
+            columns = set(scan(file).collect_schema())
+    except (OSError, pl.exceptions.PolarsError):
+        return not path.stat().st_size
+    return {"screenshot_sha256"} <= columns <= {*DRAW, "excluded"}
 
 
 def write_answers(draws: pl.DataFrame, path: Path) -> None:

@@ -19,6 +19,7 @@ from ..queries.questions import intent_from
 from ..queries.spreadsheet import unguarded
 from ..queries.tables import Table, read_table, tidy, trimmed
 from .citations import numbered_columns, read_citations
+from .engine_names import with_engine_names
 from .history import PERIODS, History, WaveBy
 from .repeats import one_row_per_answer, with_replicates, without_copies
 
@@ -113,17 +114,13 @@ def read_answers(path: Path, options: ImportOptions, history: History) -> Answer
         citations=read_citations(table, found.get("citations")),
     )
     frame = _with_outcomes(table, _with_numbers(table, _with_identity(table, frame, found, options)))
-    if found["engine"] == header_key("provider"):
-        frame = history.split(
-            frame, "model", ["question", "wave", "replicate", pl.col("captured_at").dt.date()]
-        )
-    if not ours:
-        frame = history.split(frame, "audience", ["question"])
     rows = frame.height
-    if "citation" in found and "citations" not in found:
-        frame = one_row_per_answer(frame)
-    frame = without_copies(frame, by_day=options.wave_by in ("week", "month"))
-    if options.wave_by:
+    if not ours:
+        frame = with_engine_names(frame, history, by_model=found["engine"] == header_key("provider"))
+        if "citation" in found and "citations" not in found:
+            frame = one_row_per_answer(frame)
+        frame = without_copies(table, frame, by_day=options.wave_by in ("week", "month"))
+    if options.wave_by or history.period in ("week", "month"):
         history.check_waves(frame)
     draws, described = with_replicates(frame, options.wave_by), _described(table, found, options)
     return AnswerFile(replace(table, frame=pl.DataFrame()), options, draws, *described, rows - draws.height)

@@ -18,7 +18,7 @@ def read_citations(table: Table, column: str | None) -> pl.Series:
     texts = table.frame[column]
     try:
         if texts.str.contains(r'^\[\s*["\]]').all():
-            return texts.str.json_decode(_LINKS)
+            return texts.str.json_decode(_LINKS).list.drop_nulls()
     except pl.exceptions.PolarsError:
         pass  # read one by one below, which names the row
     lists: dict[str | None, list[str] | None] = {}

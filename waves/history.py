@@ -7,8 +7,8 @@ import polars as pl
 
 from ..queries.draws import DRAW
 from ..queries.errors import BadInput
-from . import stored
 from .archive import Reader
+from .exclusions import in_force
 
 WaveBy = Literal["day", "week", "month"]
 PERIODS: dict[WaveBy, str] = {"day": "%F", "week": "%G-W%V", "month": "%Y-%m"}
@@ -23,15 +23,18 @@ def _spans(draws: pl.DataFrame, *key: str) -> pl.DataFrame:
 
 @dataclass(frozen=True)
 class History:
-    spans: pl.DataFrame  # of imported draws in force: the `first` and `last` time of each _KEY
+    spans: pl.DataFrame  # of imported draws: the `first` and `last` time of each _KEY
 
     @classmethod
     def read(cls, reader: Reader | None) -> Self:
         if reader is None:
             return cls(_spans(DRAW.to_frame(), *_KEY))
-        sql = f"""SELECT {", ".join(_KEY)}, min(captured_at) AS first, max(captured_at) AS last FROM draws
-                  WHERE excluded IS NULL AND source IS NOT NULL GROUP BY ALL ORDER BY ALL"""
-        return cls(stored.query(reader, sql))
+        sql = f"""SELECT {", ".join(_KEY)}, source, min(captured_at) AS first, max(captured_at) AS last
+                  FROM all_draws WHERE source IS NOT NULL GROUP BY ALL ORDER BY ALL"""
+        # An import that is set aside whole is forgotten. Other exclusions go by these names, so they stay.
+        rules = [record.body["rule"] for record in in_force(reader)]
+        forgotten = [rule["source"] for rule in rules if list(rule) == ["source"]]
+        return cls(reader.frame(sql).filter(~pl.col("source").is_in(forgotten)).drop("source"))
 
     def including(self, draws: pl.DataFrame) -> Self:
         return type(self)(pl.concat([self.spans, _spans(draws, *_KEY)]))
@@ -49,7 +52,7 @@ class History:
             return next((period for period, form in PERIODS.items() if first.strftime(form) == wave), None)
 
     def check_waves(self, draws: pl.DataFrame) -> None:
-        """For waves that were made from dates. A day in two waves would count its answers twice."""
+        """A day in two waves would count its answers twice."""
         clashes = (
             _spans(draws, "engine", "wave")
             .join(self.spans, "engine", suffix="_stored", maintain_order="left_right")
@@ -59,26 +62,5 @@ class History:
         for engine, wave, other in clashes.select("engine", "wave", "wave_stored").head(1).rows():
             raise BadInput(
                 f"Wave {wave} of {engine} would cover dates that the study has in wave {other}. Nothing was "
-                "imported. Group the dates as before, or import into a new study."
+                "imported. Group the dates as before, with --wave-by, or import into a new study."
             )
-
-    def split(self, draws: pl.DataFrame, column: str, together: list[str | pl.Expr]) -> pl.DataFrame:
-        """Gives each value of `column` an engine of its own where pooling them would mix two set-ups.
-
-        That is so if one group of rows `together` has several. A name that is in use keeps its meaning.
-        """
-        several = pl.col(column).drop_nulls().n_unique().over("engine", *together).max().over("engine") > 1
-        found = draws.select("engine", column, several=several).drop_nulls().unique()
-        engines, names = self.engines, {}
-        for engine, value, mixed in found.rows():
-            own = set(self.spans.filter(engine=engine)[column].drop_nulls())
-            name = f"{engine} / {value}"
-            only_in_parts = engine in engines and engine not in self.spans["engine"]
-            # A new model is the very change that is watched for. A new audience is not.
-            stranger = column == "audience" and (only_in_parts or (own and value not in own))
-            if name in engines or stranger or (mixed and own != {value}):
-                names[f"{engine}\n{value}"] = name
-        key = pl.concat_str("engine", column, separator="\n")
-        return (
-            draws.with_columns(engine=key.replace_strict(names, default=pl.col("engine"))) if names else draws
-        )

@@ -144,7 +144,7 @@ def _unseen(file: AnswerFile, draws: pl.DataFrame, known: pl.DataFrame) -> pl.Da
         live & ~pl.struct(*IDENTITY, "excluded").is_first_distinct(),
         f"{which} stands twice, with different answers. Give one of them another replicate number.",
     )
-    known = known.select(*IDENTITY, *_OPTIONAL, "source", "excluded", content=content)
+    known = known.select(*IDENTITY, *_OPTIONAL, "question", "source", "excluded", content=content)
     same = [*IDENTITY, "content"]
     new = draws.join(known.filter(live), same, "anti", maintain_order="left")
     # What was set aside gives way to another import's version of it, unless that would be set aside too.
@@ -152,6 +152,7 @@ def _unseen(file: AnswerFile, draws: pl.DataFrame, known: pl.DataFrame) -> pl.Da
     new = new.join(known, [*same, "excluded"], "anti", maintain_order="left")
     if new.is_empty():
         _check_nothing_is_lost(file, draws.join(known.filter(live), same, suffix="_stored"))
+    _check_not_renamed(file, draws, known.filter(live))
     holders = known.filter(live).select(*IDENTITY, held_by=pl.col("source").fill_null("a wave"))
     file.table.check(
         new.join(holders, IDENTITY, maintain_order="left"),
@@ -161,6 +162,31 @@ def _unseen(file: AnswerFile, draws: pl.DataFrame, known: pl.DataFrame) -> pl.Da
         "`driftfloor exclude --import FILE`, which --wave can narrow.",
     )
     return new.drop("content")
+
+
+def _check_not_renamed(file: AnswerFile, draws: pl.DataFrame, known: pl.DataFrame) -> None:
+    """A file with more regions or models can give stored answers another engine's name."""
+    key = [
+        "wave",
+        "question",
+        "captured_at",
+        pl.col("engine").str.split(" / ").list.first().alias("platform"),
+    ]
+    new, gone = (
+        one.join(other.select("engine").unique(), "engine", "anti").select(*key, "engine", "content")
+        for one, other in ((draws, known), (known, draws))
+    )
+    pairs = new.join(gone, ["wave", "question", "captured_at", "platform"], suffix="_stored")
+    twins = pairs.group_by("engine", "engine_stored", "question", "captured_at").agg(
+        same=(pl.col("content") == pl.col("content_stored")).any()
+    )
+    shares = twins.group_by("engine", "engine_stored").agg(pl.mean("same")).sort("engine", "engine_stored")
+    for name, stored_as, _ in shares.filter(pl.col("same") >= 0.9).head(1).rows():
+        raise BadInput(
+            f"{file.table.path}: the answers of {name} are already stored under {stored_as}, from a file "
+            "with other regions, personas or models. Nothing was imported. Set the earlier files aside with "
+            "`driftfloor exclude --import FILE`, and import one export of the whole history."
+        )
 
 
 def _check_nothing_is_lost(file: AnswerFile, twins: pl.DataFrame) -> None:

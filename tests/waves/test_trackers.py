@@ -66,6 +66,63 @@ def test_an_engine_that_repeats_itself_keeps_its_replicates(study, answers):
     assert add(study, rows, wave_by="day")["added"] == 6
 
 
+def test_an_engine_that_always_says_the_same_keeps_its_runs_of_a_day(study):
+    same = days(0, 7).with_columns(Response=pl.lit("Paris"))
+    assert add(study, pl.concat([same] * 3), wave_by="week")["added"] == 126
+
+
+def test_one_engines_copies_cost_another_none_of_its_replicates(study):
+    brief = days(0, 7).with_columns(Platform=pl.lit("Brief"))
+    said = [brief.with_columns(Response=pl.lit(word)) for word in ("Yes", "Yes", "Yes", "No", "No")]
+    rerun = days(3, 4).with_columns(pl.col("Response") + " again")
+    add(study, pl.concat([days(0, 7), rerun] * 3 + said), wave_by="week")
+    assert per_engine(study) == {"Bot": 48, "Brief": 210}
+
+
+def test_repeats_that_could_be_copies_or_replicates_need_a_number(study):
+    twice = pl.concat([days(0, 3).with_row_index("n")] * 2)
+    with pytest.raises(BadInput, match="line 20: this row repeats another"):
+        add(study, twice, wave_by="day")
+    assert add(study, twice.rename({"n": "run_id"}), wave_by="day", dry_run=True)["added"] == 18
+    assert add(study, twice.with_columns(rep=pl.row_index() // 18), wave_by="day")["added"] == 36
+
+
+def test_runs_of_one_day_may_come_newest_first(study):
+    runs = days(0, 2).with_columns(Date=pl.format("2026-03-02 1{}:00", pl.col("Date").dt.day()))
+    add(study, runs.head(6), wave_by="week")
+    assert add(study, runs.reverse(), "b.csv")["added"] == 6
+
+
+def test_stored_answers_do_not_come_again_under_a_new_name_or_wave(study):
+    add(study, days(0, 7).drop("Country"), wave_by="week")
+    with pytest.raises(BadInput, match="Bot / US are already stored under Bot"):
+        add(study, pl.concat([days(0, 9), days(0, 9, "UK")]), "b.csv")
+    with pytest.raises(BadInput, match="would cover dates"):
+        add(study, days(0, 7).with_columns(batch_id="Date"), "c.csv")
+
+
+def test_an_excluded_engine_keeps_its_name(study):
+    add(study, days(0, 2), wave_by="week")
+    study.exclude("another client", engine="Bot")
+    add(study, pl.concat([days(0, 3), days(0, 3, "UK")]), "b.csv")
+    assert per_engine(study) == {"Bot / UK": 18}
+
+
+def test_a_blank_region_beside_a_named_one_is_not_pooled(study):
+    add(study, pl.concat([days(0, 2).with_columns(Country=pl.lit("")), days(0, 2, "UK")]), wave_by="week")
+    assert per_engine(study) == {"Bot": 12, "Bot / UK": 12}
+
+
+def test_a_model_that_is_swapped_at_noon_stays_in_its_engine(study):
+    runs = [
+        days(0, 3, region).with_columns(Date=pl.format(f"{{}} {hour}:00", "Date"))
+        for region, hour in (("US", 10), ("UK", 18))
+    ]
+    rows = pl.concat(runs).drop("Country").rename({"Platform": "provider"})
+    add(study, rows.with_columns(model=pl.col("Date") > "2026-03-03 12"), wave_by="week")
+    assert per_engine(study) == {"Bot": 36}
+
+
 def test_the_study_remembers_its_period_and_holds_no_day_twice(study):
     add(study, days(0, 10), wave_by="week")
     assert add(study, days(5, 21), "b.csv")["added"] == 66
@@ -99,7 +156,8 @@ def test_a_model_keeps_its_engine_and_a_new_one_alone_is_the_same_engine(study):
     add(study, of("m1", 0, 1), wave_by="week")
     add(study, pl.concat([of("m1", 0, 2), of("m2", 0, 2)]), "b.csv")
     add(study, pl.concat([of("m2", 2, 3), of("m3", 3, 4)]), "c.csv")
-    assert per_engine(study) == {"Bot": 18, "Bot / m2": 18}
+    add(study, pl.concat([of("m1", 1, 2), of("m3", 3, 5), of("m4", 4, 5)]), "d.csv")
+    assert per_engine(study) == {"Bot": 24, "Bot / m2": 18, "Bot / m4": 6}
 
 
 def test_an_import_can_be_set_aside_and_read_again_in_another_way(study):
@@ -137,6 +195,9 @@ def test_export_replaces_only_an_export(study, tmp_path, ending):
     with pytest.raises(BadInput, match="not an earlier export"):
         study.export(theirs)
     assert theirs.read_text().startswith("Date,")
+    study.draws().select("screenshot_sha256", my_notes=1).write_csv(tmp_path / "noted.csv")
+    with pytest.raises(BadInput, match="not an earlier export"):
+        study.export(tmp_path / "noted.csv")
 
 
 def test_a_month_that_ends_on_a_monday_still_shows_its_change(study):
