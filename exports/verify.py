@@ -1,5 +1,6 @@
 """Runs the analysis again on a bundle's inputs, and names what differs. It has no statistics of its own."""
 
+import filecmp
 import json
 import math
 import re
@@ -170,13 +171,15 @@ def _results(folder: Path, result: Result) -> Iterator[Finding]:
                 if path.suffix == ".json":
                     both = (json.loads(each.read_bytes()) | {"versions": 0} for each in (folder / file, path))
                     yield from or_ok(_values(file, "", *both), file, "every figure")
-                else:
-                    table = result.tables[path.stem]
+                    continue
+                table, differences = result.tables[path.stem], []
+                # Read as text, a large table takes gigabytes, and nearly always its bytes are the same.
+                if not filecmp.cmp(folder / file, path, shallow=False):
                     published, recomputed = (
                         pl.read_csv(each, infer_schema=False, glob=False) for each in (folder / file, path)
                     )
                     differences = _cells(file, published, recomputed, table.schema)
-                    yield from or_ok(differences, file, f"{table.height:,} rows")
+                yield from or_ok(differences, file, f"{table.height:,} rows")
             except (OSError, ValueError, TypeError, pl.exceptions.PolarsError):
                 yield Finding(DIFFERS, file, "cannot be read")
 
