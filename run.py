@@ -29,7 +29,11 @@ def set_up(extra: str) -> None:
         return
     print(f"Setting up in {ENVIRONMENT}. This happens once, and takes a minute or two.", file=sys.stderr)
     must(sys.executable, "-m", "venv", str(ENVIRONMENT), advice="On Debian or Ubuntu, install python3-venv.")
-    must(PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", f".{extra}")
+    options = "--quiet", "--disable-pip-version-check", "--no-compile"
+    must(PYTHON, "-m", "pip", "install", *options, "--editable", f".{extra}")
+    # pip would compile on one core, with every library's own tests, and leave out our code.
+    compiling = PYTHON, "-m", "compileall", "-qq", "-j", "0", "-x", r"[/\\]tests[/\\]", "."
+    subprocess.call(compiling, cwd=ROOT, stderr=subprocess.DEVNULL)
     stamp.write_text(wanted)
 
 
@@ -39,7 +43,8 @@ def test(arguments: list[str]) -> None:
     must(PYTHON, "-m", "ruff", "check", ".")
     must(PYTHON, "-m", "ruff", "format", "--check", ".")
     must(PYTHON, "-m", "pyright", "--pythonpath", PYTHON)
-    must(PYTHON, "-m", "pytest", "-q", "-n", "auto", "--dist", "worksteal", *arguments)
+    workers = min(os.cpu_count() or 1, 8) + 1  # many tests spend their time waiting for a page
+    must(PYTHON, "-m", "pytest", "-q", "-n", str(workers), "--dist", "worksteal", *arguments)
 
 
 def main(arguments: list[str]) -> None:
