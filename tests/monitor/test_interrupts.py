@@ -79,5 +79,5 @@ def test_an_export_is_whole_or_absent(tmp_path):
 @pytest.mark.skipif(signal.getsignal(signal.SIGINT) is signal.SIG_IGN, reason="Ctrl-C is switched off here")
 def test_a_running_query_is_interrupted_like_any_other_code(tmp_path):
     with pytest.raises(KeyboardInterrupt), Study.init(tmp_path).archive.read() as reader:
-        threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
-        reader._connection.execute("SELECT max(hash(range)) FROM range(20000000000)").fetchall()
+        threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
+        reader._connection.execute("SELECT max(hash(range)) FROM range(1000000000)").fetchall()
