@@ -33,9 +33,8 @@ def _refuse_damaged_utf8(path: Path, data: bytes) -> None:
     """One stray byte makes UTF-8 look like a code page, in which all of its accents would be garbled."""
     text = data.decode(errors="replace")
     stray = text.count("\ufffd")
-    if (stray and text.startswith("\ufeff")) or len(text) - len(
-        text.encode("ascii", "ignore")
-    ) - stray >= 2 * stray > 0:
+    sound = len(text) - len(text.encode("ascii", "ignore")) - stray  # other characters beyond ASCII
+    if stray and (text.startswith("\ufeff") or sound >= 2 * stray):
         line = text.count("\n", 0, text.index("\ufffd")) + 1
         raise BadInput(
             f"{path}, line {line}: a character here is cut short or in another encoding than the rest of the "

@@ -20,7 +20,7 @@ from ..queries.spreadsheet import unguarded
 from ..queries.tables import Table, read_table, tidy, trimmed
 from .citations import numbered_columns, read_citations
 from .engine_names import with_engine_names
-from .history import PERIODS, History, WaveBy
+from .history import OF_DAYS, PERIODS, History, WaveBy
 from .repeats import one_row_per_answer, with_replicates, without_copies
 
 ANSWER_LIMIT = 1_000_000
@@ -119,8 +119,8 @@ def read_answers(path: Path, options: ImportOptions, history: History) -> Answer
         frame = with_engine_names(frame, history, by_model=found["engine"] == header_key("provider"))
         if "citation" in found and "citations" not in found:
             frame = one_row_per_answer(frame)
-        frame = without_copies(table, frame, by_day=options.wave_by in ("week", "month"))
-    if options.wave_by or history.period in ("week", "month"):
+        frame = without_copies(table, frame, by_day=options.wave_by in OF_DAYS)
+    if options.wave_by or history.period in OF_DAYS:
         history.check_waves(frame)
     draws, described = with_replicates(frame, options.wave_by), _described(table, found, options)
     return AnswerFile(replace(table, frame=pl.DataFrame()), options, draws, *described, rows - draws.height)
@@ -151,9 +151,8 @@ def _match_columns(table: Table, headers: dict[str, list[str]], options: ImportO
             fix = f"Add --wave-by week (or day, or month) to group its dates into waves. Or: {fix}"
         elif table.find(["score", "item_id", "category"]) and not table.find(headers["question"]):
             fix += " If it holds the scores of a battery, import it with --scores."
-        listed = ", ".join(
-            header for key, header in table.headers.items() if key not in numbered_columns(table)[1:]
-        )
+        further = numbered_columns(table)[1:]
+        listed = ", ".join(header for key, header in table.headers.items() if key not in further)
         raise BadInput(f"{table.path} has no column for {', '.join(absent)}. {fix} Its header has: {listed}.")
     if table.frame.is_empty():
         raise BadInput(f"{table.path} has a header but no answers.")

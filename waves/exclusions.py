@@ -15,6 +15,10 @@ def in_force(reader: Reader) -> list[Record]:
     return [record for record in reader.records("exclusion") if record.key not in undone]
 
 
+def rules_in_force(reader: Reader) -> list[Rule]:
+    return [record.body["rule"] for record in in_force(reader)]
+
+
 def condition(rule: Rule) -> tuple[str, list[object]]:
     """SQL that is true of the draws which the rule names, and its parameters."""
     named = [column for column in COLUMNS if column in rule]

@@ -8,10 +8,12 @@ import polars as pl
 from ..queries.draws import DRAW
 from ..queries.errors import BadInput
 from .archive import Reader
-from .exclusions import in_force
+from .exclusions import Rule
 
 WaveBy = Literal["day", "week", "month"]
 PERIODS: dict[WaveBy, str] = {"day": "%F", "week": "%G-W%V", "month": "%Y-%m"}
+OF_DAYS = ("week", "month")
+"""The periods whose sittings are days."""
 _KEY = ["engine", "model", "audience", "wave"]
 
 
@@ -26,13 +28,12 @@ class History:
     spans: pl.DataFrame  # of imported draws: the `first` and `last` time of each _KEY
 
     @classmethod
-    def read(cls, reader: Reader | None) -> Self:
+    def read(cls, reader: Reader | None, rules: list[Rule]) -> Self:
         if reader is None:
             return cls(_spans(DRAW.to_frame(), *_KEY))
         sql = f"""SELECT {", ".join(_KEY)}, source, min(captured_at) AS first, max(captured_at) AS last
                   FROM all_draws WHERE source IS NOT NULL GROUP BY ALL ORDER BY ALL"""
         # An import that is set aside whole is forgotten. Other exclusions go by these names, so they stay.
-        rules = [record.body["rule"] for record in in_force(reader)]
         forgotten = [rule["source"] for rule in rules if list(rule) == ["source"]]
         return cls(reader.frame(sql).filter(~pl.col("source").is_in(forgotten)).drop("source"))
 

@@ -16,7 +16,7 @@ from ..queries.tables import trimmed
 from . import stored
 from .answerfile import AnswerFile, ImportOptions, read_answers
 from .archive import Archive
-from .exclusions import Rule, exclude, in_force, named_by
+from .exclusions import Rule, exclude, named_by, rules_in_force
 from .history import History
 
 STUDY_LIMIT = 20_000_000
@@ -27,9 +27,8 @@ _OPTIONAL = ["citations", "topic", "captured_at", "model"]
 
 @dataclass(frozen=True)
 class Imported:
-    files: (
-        pl.DataFrame
-    )  # file, source, draws, added, set_aside, copies, unanswered, waves, engines, questions
+    # file, source, draws, added, set_aside, copies, unanswered, waves, engines, questions
+    files: pl.DataFrame
     understood: dict[str, dict[str, str]]  # per file: our column -> where it came from
     unused: dict[str, list[str]]  # per file: the headers that were not read
     draws: pl.DataFrame  # the new ones
@@ -77,12 +76,13 @@ def _source(file: AnswerFile) -> str:
 def _overview(archive: Archive | None) -> tuple[History, list[Rule], pl.DataFrame, int]:
     """The study's imports, its exclusions, its wordings, and how many rows it has."""
     if not archive:
-        return History.read(None), [], DRAW.to_frame().select(_WORDING), 0
+        return History.read(None, []), [], DRAW.to_frame().select(_WORDING), 0
     with archive.read() as reader:
+        rules = rules_in_force(reader)
         wordings = f"SELECT DISTINCT {', '.join(_WORDING)} FROM draws WHERE excluded IS NULL ORDER BY ALL"
         return (
-            History.read(reader),
-            [record.body["rule"] for record in in_force(reader)],
+            History.read(reader, rules),
+            rules,
             stored.query(reader, wordings),
             reader.frame("SELECT count(*) FROM all_draws").item(),
         )
@@ -145,15 +145,15 @@ def _unseen(file: AnswerFile, draws: pl.DataFrame, known: pl.DataFrame) -> pl.Da
         f"{which} stands twice, with different answers. Give one of them another replicate number.",
     )
     known = known.select(*IDENTITY, *_OPTIONAL, "question", "source", "excluded", content=content)
-    same = [*IDENTITY, "content"]
-    new = draws.join(known.filter(live), same, "anti", maintain_order="left")
+    same, kept = [*IDENTITY, "content"], known.filter(live)
+    new = draws.join(kept, same, "anti", maintain_order="left")
     # What was set aside gives way to another import's version of it, unless that would be set aside too.
     new = new.join(known.with_columns(set_aside=True), [*same, "set_aside"], "anti", maintain_order="left")
     new = new.join(known, [*same, "excluded"], "anti", maintain_order="left")
-    if new.is_empty():
-        _check_nothing_is_lost(file, draws.join(known.filter(live), same, suffix="_stored"))
-    _check_not_renamed(file, draws, known.filter(live))
-    holders = known.filter(live).select(*IDENTITY, held_by=pl.col("source").fill_null("a wave"))
+    if new.is_empty() and file.options.columns:
+        _check_nothing_is_lost(file, draws.join(kept, same, suffix="_stored"))
+    _check_not_renamed(file, draws, kept)
+    holders = kept.select(*IDENTITY, held_by=pl.col("source").fill_null("a wave"))
     file.table.check(
         new.join(holders, IDENTITY, maintain_order="left"),
         live,

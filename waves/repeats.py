@@ -4,6 +4,7 @@ import polars as pl
 
 from ..queries.draws import DRAW
 from ..queries.tables import Table
+from .history import OF_DAYS
 
 _CELL = ["engine", "intent_id", "phrasing_id", "question"]
 _ASKING = ["wave", *_CELL]
@@ -69,7 +70,7 @@ def _with_signs(rows: pl.DataFrame) -> pl.DataFrame:
 def with_replicates(frame: pl.DataFrame, period: str | None) -> pl.DataFrame:
     # In the order of time, so that overlapping exports of one tracker agree on each draw's identity.
     turn = pl.col("captured_at").rank("ordinal") if period else pl.row_index() + 1
-    if period in ("week", "month"):
+    if period in OF_DAYS:
         date = pl.col("captured_at").dt.date()
         day = (date.dt.weekday() if period == "week" else date.dt.day()).cast(pl.Int32)
         again = (pl.col("replicate") - pl.col("replicate").min()).fill_null(turn.over(*_ASKING, date) - 1)

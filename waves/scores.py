@@ -12,7 +12,7 @@ from ..queries.fields import check_spellings, number, read_fields, whole_number
 from ..queries.prompts import Form
 from ..queries.tables import Table
 from .archive import Archive, Reader
-from .exclusions import in_force, named_by
+from .exclusions import named_by, rules_in_force
 
 ROW_LIMIT = 1_000_000
 _HEADERS = {
@@ -40,9 +40,7 @@ _BLANKS = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan"]  # as R, pandas and spreads
 def stored_scores(reader: Reader) -> pl.DataFrame:
     """With `excluded`, which says whether an exclusion in force names the row."""
     scores = pl.concat([SCORES.to_frame(), *(pl.DataFrame(r.body, SCORES) for r in reader.records("scores"))])
-    return scores.with_columns(
-        excluded=named_by((record.body["rule"] for record in in_force(reader)), SCORES)
-    )
+    return scores.with_columns(excluded=named_by(rules_in_force(reader), SCORES))
 
 
 def current_scores(reader: Reader) -> pl.DataFrame:
