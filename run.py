@@ -39,7 +39,7 @@ def set_up(extra: str) -> None:
 
 def test(arguments: list[str]) -> None:
     set_up("[test]")
-    must(PYTHON, "-c", "from driftfloor.capture.chromium import ensure_browser; ensure_browser()")
+    must(PYTHON, "-c", "from driftfloor.capture.browser.chromium import ensure_browser; ensure_browser()")
     must(PYTHON, "-m", "ruff", "check", ".")
     must(PYTHON, "-m", "ruff", "format", "--check", ".")
     must(PYTHON, "-m", "pyright", "--pythonpath", PYTHON)

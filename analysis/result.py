@@ -6,22 +6,22 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..queries.batteries import PREFIX
 from ..queries.draws import CELL, IDENTITY
 from ..queries.outcomes import Outcome
-from ..queries.settings import Settings
-from .arrays import one_thread
-from .batteries import battery_tables
-from .changes import CELL_VERDICTS, cell_verdicts
+from ..queries.settings.batteries import PREFIX
+from ..queries.settings.study import Settings
+from .batteries.tables import battery_tables
 from .coverage import with_coverage
-from .floors import Floors
-from .measure import runs
-from .panel import Panel, arranged
-from .rate_tables import MENTIONS, mention_table, rate_tables
-from .rates import rate_changes
+from .drift.cells import CELL_VERDICTS, cell_verdicts
+from .drift.engines import VERDICTS, Judged, judge
+from .floor.tables import Floors
+from .measure.answers import runs
+from .measure.panel import Panel, arranged
 from .source import Source
+from .stats.arrays import one_thread
 from .summary import summarise
-from .verdicts import VERDICTS, Judged, judge
+from .visibility.rate_tables import MENTIONS, mention_table, rate_tables
+from .visibility.rates import rate_changes
 
 _EXCLUSIONS = pl.Schema(
     dict.fromkeys(["wave", *CELL], pl.String) | {"replicate": pl.Int32, "reason": pl.String}

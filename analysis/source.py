@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from ..queries.draws import IDENTITY
-from .measure import Measure, Measured, runs
-from .replies import Scores
+from .batteries.features import Scores
+from .measure.answers import Measure, Measured, runs
 
 COLUMNS = [*IDENTITY, "topic", "question", "sitting", "captured_at", "outcome", "model", "setup"]
 TEXTS = ["answer", "citations"]

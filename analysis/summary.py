@@ -5,10 +5,10 @@ from typing import Any
 
 import polars as pl
 
-from ..queries.settings import Settings
+from ..queries.settings.study import Settings
 from . import METHOD_VERSION
-from .floors import FloorTables, floor_channels
-from .overall import overall
+from .floor.overall import overall
+from .floor.tables import FloorTables, floor_channels
 
 
 def summarise(tables: FloorTables, waves: pl.DataFrame, set_aside: int, settings: Settings) -> dict[str, Any]:

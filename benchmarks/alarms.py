@@ -4,12 +4,12 @@ import sys
 
 import numpy as np
 import polars as pl
-from driftfloor.analysis.arrays import Array
-from driftfloor.analysis.contrast import Contrast
-from driftfloor.analysis.discoveries import call_cells
-from driftfloor.analysis.panel import Panel
-from driftfloor.analysis.rate_tables import brand_rates
-from driftfloor.queries.settings import Settings
+from driftfloor.analysis.drift.contrast import Contrast
+from driftfloor.analysis.drift.discoveries import call_cells
+from driftfloor.analysis.measure.panel import Panel
+from driftfloor.analysis.stats.arrays import Array
+from driftfloor.analysis.visibility.rate_tables import brand_rates
+from driftfloor.queries.settings.study import Settings
 
 from .pools import RINNA, RINNA_LATER, VENDORS, answers, edited, pool, show, simulated
 

@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 import polars as pl
-from driftfloor.analysis.arrays import Array
-from driftfloor.analysis.comparison import Sides, compare
-from driftfloor.analysis.events import around_event, credited
-from driftfloor.analysis.measure import measure
-from driftfloor.analysis.panel import Panel
-from driftfloor.queries.settings import Event, Settings
+from driftfloor.analysis.drift.comparison import Sides, compare
+from driftfloor.analysis.measure.answers import measure
+from driftfloor.analysis.measure.panel import Panel
+from driftfloor.analysis.stats.arrays import Array
+from driftfloor.analysis.visibility.events import around_event, credited
+from driftfloor.queries.settings.study import Event, Settings
 
 from .pools import RINNA, RINNA_LATER, VENDORS, answers, edited, pool, show, simulated
 

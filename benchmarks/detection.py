@@ -5,15 +5,15 @@ from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
-from driftfloor.analysis.arrays import Array
-from driftfloor.analysis.contrast import Contrast
-from driftfloor.analysis.measure import measure
-from driftfloor.analysis.null import moves
-from driftfloor.analysis.panel import Panel, arranged
-from driftfloor.analysis.power import planted, power
-from driftfloor.analysis.splits import all_splits, quadratic
-from driftfloor.analysis.triangle import square
-from driftfloor.queries.settings import Settings
+from driftfloor.analysis.drift.contrast import Contrast
+from driftfloor.analysis.floor.null import moves
+from driftfloor.analysis.measure.answers import measure
+from driftfloor.analysis.measure.panel import Panel, arranged
+from driftfloor.analysis.power.simulation import planted, power
+from driftfloor.analysis.stats.arrays import Array
+from driftfloor.analysis.stats.splits import all_splits, quadratic
+from driftfloor.analysis.stats.triangle import square
+from driftfloor.queries.settings.study import Settings
 from skbio import DistanceMatrix
 from skbio.stats.distance import permanova
 

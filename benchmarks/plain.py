@@ -10,7 +10,7 @@ from itertools import combinations
 from pathlib import Path
 from statistics import median
 
-from driftfloor.queries.stopwords import STOPWORDS
+from driftfloor.queries.settings.stopwords import STOPWORDS
 
 STOP = set(STOPWORDS["en"].split())
 

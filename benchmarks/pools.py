@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from driftfloor.analysis.arrays import Array
-from driftfloor.analysis.meaning import Meaning
-from driftfloor.analysis.measure import measure
-from driftfloor.analysis.panel import Panel, arranged
-from driftfloor.analysis.power import picks
-from driftfloor.queries.settings import Settings
-from driftfloor.waves.answerfile import ImportOptions
-from driftfloor.waves.importing import prepare
+from driftfloor.analysis.measure.answers import measure
+from driftfloor.analysis.measure.meaning import Meaning
+from driftfloor.analysis.measure.panel import Panel, arranged
+from driftfloor.analysis.power.simulation import picks
+from driftfloor.analysis.stats.arrays import Array
+from driftfloor.queries.settings.study import Settings
+from driftfloor.waves.importing.answer_file import ImportOptions
+from driftfloor.waves.importing.answers import prepare
 
 ROOT = Path(__file__).parents[1]
 FILES = {"local_model": ROOT / "tests/data/local_model.csv"} | {

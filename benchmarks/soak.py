@@ -18,10 +18,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from driftfloor.queries.draws import IDENTITY
-from driftfloor.waves import evidence, stored
+from driftfloor.waves.archive import draws as stored
+from driftfloor.waves.archive import evidence
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from tests.waves.kills import survive_kills
+from tests.waves.running.kills import survive_kills
 from tests.waves.servers import Request, Server, page_echo, rows, write_study
 
 ENGINES = 10

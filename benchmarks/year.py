@@ -4,9 +4,9 @@ import sys
 
 import numpy as np
 import polars as pl
-from driftfloor.analysis.panel import Panel
-from driftfloor.analysis.verdicts import judge
-from driftfloor.queries.settings import Settings
+from driftfloor.analysis.drift.engines import judge
+from driftfloor.analysis.measure.panel import Panel
+from driftfloor.queries.settings.study import Settings
 
 from .pools import PLAMO, RINNA, RINNA_LATER, answers, pool, show
 

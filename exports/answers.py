@@ -7,7 +7,7 @@ import polars as pl
 
 from ..queries.draws import DRAW
 from ..queries.files import replacing
-from ..queries.spreadsheet import guarded
+from ..queries.tabular.spreadsheet import guarded
 
 ENDINGS = (".csv", ".jsonl", ".ndjson", ".parquet")
 

@@ -16,7 +16,7 @@ def definitions() -> dict[str, Any]:
 def templates() -> Environment:
     """Values are escaped in pages. The Markdown templates are given nothing that users wrote."""
     return Environment(
-        loader=FileSystemLoader(_HERE / "templates"),
+        loader=FileSystemLoader([_HERE / "templates", _HERE / "report" / "templates"]),
         autoescape=select_autoescape(["html"]),
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from ..analysis.batteries import TABLES as BATTERY_TABLES
+from ..analysis.batteries.tables import TABLES as BATTERY_TABLES
 from ..analysis.result import Result
 from ..queries.files import replacing_all
-from ..queries.spreadsheet import guarded
+from ..queries.tabular.spreadsheet import guarded
 
 Files = Mapping[str, bytes]  # by their paths within a folder
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from ..queries.batteries.prompts import Form, battery_questions, read_forms
 from ..queries.errors import BadInput, DriftfloorError
-from ..queries.prompts import Form, battery_questions, read_forms
 from ..queries.questions import Question, read_questions
-from ..queries.settings import Settings, read_settings
-from ..waves.archive import Archive
+from ..queries.settings.study import Settings, read_settings
+from ..waves.archive.database import Archive
 
 
 class StudyBusy(DriftfloorError):

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from .capturing import Capturing
-from .comparing import Comparing
-from .planning import Planning
-from .publishing import Publishing
-from .repair import Repairing
-from .storing import Storing
+from .operations.capturing import Capturing
+from .operations.comparing import Comparing
+from .operations.planning import Planning
+from .operations.publishing import Publishing
+from .operations.repair import Repairing
+from .operations.storing import Storing
 
 
 class Study(Storing, Capturing, Repairing, Comparing, Planning, Publishing):
@@ -16,7 +16,7 @@ class Study(Storing, Capturing, Repairing, Comparing, Planning, Publishing):
     @staticmethod
     def demo(path: str | Path = "driftfloor-demo", *, progress: bool = True) -> "Study":
         """Captures the simulated study of `driftfloor demo`, and writes its report."""
-        from .demo import demo
+        from .operations.demo import demo
 
         study = demo(path, progress=progress)
         study.report()

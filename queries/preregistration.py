@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import PureWindowsPath
 from typing import Any
 
-from .apis import ApiEngine
 from .files import fingerprint
 from .questions import Question
-from .settings import Settings
+from .settings.apis import ApiEngine
+from .settings.study import Settings
 
 FILE = "preregistration.md"
 Design = dict[str, Any]

@@ -7,8 +7,8 @@ from pathlib import Path
 import polars as pl
 
 from .errors import BadInput
-from .fields import one_spelling, read_fields
 from .files import fingerprint
+from .tabular.fields import one_spelling, read_fields
 
 QUESTION_LIMIT = 20_000
 HEADERS = {

@@ -1,9 +1,11 @@
 """The layout is as the manual says, and commands load no more than they need."""
 
+import ast
 import os
-import re
 import subprocess
 import sys
+from collections import Counter
+from importlib.util import resolve_name
 
 import pytest
 
@@ -15,13 +17,40 @@ MAY_IMPORT = {
     "waves": {"queries", "capture"},
     "analysis": {"queries"},
     "exports": {"queries", "analysis"},
+    "monitor": {"queries", "capture", "waves", "analysis", "exports"},
+}
+FILES = {
+    ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): file
+    for stage in MAY_IMPORT
+    for file in (ROOT / stage).rglob("*.py")
 }
 
 
-@pytest.mark.parametrize("folder", MAY_IMPORT)
-def test_no_stage_imports_a_later_one(folder):
-    source = "".join(file.read_text("utf-8") for file in (ROOT / folder).glob("*.py"))
-    assert set(re.findall(r"from \.\.(\w+)", source)) <= MAY_IMPORT[folder]
+def imported_by(module):
+    """Our own modules, whether they are imported at the top, inside a function or only for their types."""
+    file, found = FILES[module], set()
+    package = ".".join(["driftfloor", *file.relative_to(ROOT).parent.parts])
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.ImportFrom):
+            base = resolve_name("." * node.level + (node.module or ""), package)
+            for name in node.names if base.startswith("driftfloor.") else ():
+                inner = f"{base}.{name.name}".removeprefix("driftfloor.")
+                found.add(inner if inner in FILES else base.removeprefix("driftfloor."))
+    return found
+
+
+IMPORTS = {module: imported_by(module) for module in FILES}
+
+
+@pytest.mark.parametrize("stage", MAY_IMPORT)
+def test_no_stage_imports_a_later_one(stage):
+    used = {other for module in IMPORTS if module.split(".")[0] == stage for other in IMPORTS[module]}
+    assert {other.split(".")[0] for other in used} <= {stage, *MAY_IMPORT[stage]}
+
+
+def test_no_folder_but_the_commands_is_crowded():
+    sizes = Counter(file.parent for file in FILES.values() if file.name != "__init__.py")
+    assert [folder.name for folder, size in sizes.items() if size > 15] == ["commands"]
 
 
 def test_the_command_line_starts_without_the_heavy_libraries():

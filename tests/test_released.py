@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 import polars as pl
 import pytest
 from driftfloor.monitor import Study
-from driftfloor.queries.settings import Settings
-from driftfloor.waves.engines import setups
+from driftfloor.queries.settings.study import Settings
+from driftfloor.waves.running.engines import setups
 from polars.testing import assert_frame_equal
 
 from tests.support import DATA, run

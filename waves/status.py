@@ -7,10 +7,10 @@ import polars as pl
 
 from ..queries.draws import in_wave_order
 from ..queries.outcomes import OBSERVED
-from . import stored
-from .archive import Reader
-from .exclusions import in_force, in_words
-from .scores import stored_scores
+from .archive import draws as stored
+from .archive.database import Reader
+from .archive.exclusions import in_force, in_words
+from .importing.scores import stored_scores
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,13 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 import pytest
 import xlsxwriter
-from driftfloor.queries import records, tables
-from driftfloor.queries.dates import read_dates
 from driftfloor.queries.errors import BadInput
 from driftfloor.queries.questions import read_questions
-from driftfloor.queries.settings import read_settings
-from driftfloor.queries.tables import read_table
+from driftfloor.queries.settings.study import read_settings
+from driftfloor.queries.tabular import json_objects as records
+from driftfloor.queries.tabular import tables
+from driftfloor.queries.tabular.dates import read_dates
+from driftfloor.queries.tabular.tables import read_table
 from hypothesis import given
 from hypothesis import strategies as st
 

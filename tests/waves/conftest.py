@@ -1,5 +1,5 @@
 import pytest
-from driftfloor.waves import sitting
+from driftfloor.waves.running import sitting
 
 from tests.waves.servers import Server
 

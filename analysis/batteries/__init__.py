@@ -1,0 +1,1 @@
+"""Replies to closed-answer batteries as scores, and the tables made from those."""

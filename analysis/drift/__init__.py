@@ -1,0 +1,1 @@
+"""Whether an engine, or one of its cells, has changed."""

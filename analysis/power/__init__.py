@@ -1,0 +1,1 @@
+"""What a design could find, by simulation on pilot answers."""

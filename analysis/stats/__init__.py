@@ -1,0 +1,1 @@
+"""Plain statistics on arrays, which know nothing of answers."""

@@ -1,0 +1,1 @@
+"""How often brands are named and facts hold, and whether that has moved."""

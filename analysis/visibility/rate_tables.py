@@ -1,0 +1,176 @@
+"""The tables of brands and facts: each answer's mentions, and each wave's rates with their intervals."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ...queries.draws import CELL, IDENTITY
+from ...queries.outcomes import Outcome
+from ...queries.settings.study import Settings
+from ..batteries.features import is_battery
+from ..measure.panel import Panel
+from ..stats.arrays import Array, ratio
+from ..stats.intervals import Estimate, tabulated
+from .rates import CHANGE, tracked, with_ends
+
+_BRANDS = pl.Schema(
+    dict.fromkeys(["brand", "engine", "wave", "topic"], pl.String)
+    | {"answers": pl.Int64, "answer_rate": pl.Float64, "mentions": pl.Int64}
+    | with_ends("mention_rate", "share_of_voice", "position", "own_domain_rate")
+    | {"branded_answers": pl.Int64, "branded_mention_rate": pl.Float64, "note": pl.String}
+)
+_FACTS = pl.Schema(
+    dict.fromkeys(["fact", "engine", "wave"], pl.String) | {"answers": pl.Int64} | with_ends("rate")
+)
+MENTIONS = pl.Schema(
+    dict.fromkeys(["wave", *CELL], pl.String)
+    | {"replicate": pl.Int32, "brand": pl.String}
+    | {"mentioned": pl.Int8, "position": pl.Int16, "branded": pl.Int8}
+)
+_AT_ONCE = 1_000_000  # draws times brands
+
+
+def rate_tables(
+    panels: Sequence[Panel], waves: pl.DataFrame, changes: list[dict[str, Any]], settings: Settings
+) -> dict[str, pl.DataFrame]:
+    """`changes` are the rows of `rate_changes`, each with its engine and wave."""
+    brands, topics, facts = [_BRANDS.to_frame()], [_BRANDS.to_frame()], [_FACTS.to_frame()]
+    for panel in panels:
+        own = waves.filter(engine=panel.engine).select("engine", "wave", "order")
+        if settings.brands:
+            listed = own.join(
+                pl.DataFrame({"brand": list(settings.brands)}), how="cross", maintain_order="left_right"
+            )
+            brands.append(_all_cells(panel, listed, settings))
+            by_topic = [
+                brand_rates(panel.of_cells(cells), settings).with_columns(topic=pl.lit(topic))
+                for topic, cells in panel.topics().items()
+            ]
+            topics += (
+                [own.join(pl.concat(by_topic), "order", maintain_order="left_right")] if by_topic else []
+            )
+        if settings.facts and len(panel.wave):
+            facts.append(own.join(_fact_rates(panel, settings), "order", maintain_order="left_right"))
+    changed = pl.DataFrame(changes, dict.fromkeys(["kind", "name", "engine", "wave"], pl.String) | CHANGE)
+
+    def with_changes(table: pl.DataFrame, kind: str) -> pl.DataFrame:
+        own = changed.filter(kind=kind).drop("kind").rename({"name": kind})
+        return table.join(own, [kind, "engine", "wave"], "left", maintain_order="left")
+
+    return {
+        "brands": with_changes(_stacked(brands).drop("topic"), "brand"),
+        "brand_topics": _stacked(topics),
+        "facts": with_changes(_stacked(facts), "fact"),
+    }
+
+
+def _stacked(parts: list[pl.DataFrame]) -> pl.DataFrame:
+    """With the columns of the first."""
+    schema = parts[0].schema
+    return pl.concat(parts, how="diagonal_relaxed").select(schema.names()).fill_nan(None).cast(schema)
+
+
+def _all_cells(panel: Panel, listed: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    """A wave in which nothing was captured keeps its rows, and says so."""
+    missed = listed.filter(~pl.col("order").is_in(set(panel.wave.tolist())))
+    parts = [missed.with_columns(answers=0, note=pl.lit("nothing was captured"))]
+    if len(panel.wave):
+        parts.append(listed.join(brand_rates(panel, settings), ["order", "brand"], maintain_order="left"))
+    return pl.concat(parts, how="diagonal_relaxed").sort("order", maintain_order=True)
+
+
+class _Waves:
+    """Some waves of a panel, side by side, so that one estimate serves them all."""
+
+    def __init__(self, panel: Panel, orders: Array) -> None:
+        self.orders, self.slots, self._intent = orders, panel.slots(orders), panel.intent
+        self._sitting = panel.sitting[self.slots]
+        self._wave = np.searchsorted(orders, panel.wave[self.slots][np.unique(self._sitting, True)[1]])
+        self._turn = np.arange(len(self._wave)) - np.searchsorted(self._wave, self._wave)
+
+    def _tabulated(self, values: Array) -> Array:
+        """Cells x slots x figures become waves x figures x intents x sittings, padded with 0."""
+        sums = tabulated(np.moveaxis(values, 2, 0), self._intent, self._sitting)
+        table = np.zeros((len(self.orders), *sums.shape[:2], self._turn.max() + 1))
+        table[self._wave, :, :, self._turn] = np.moveaxis(sums, 2, 0)
+        return table
+
+    def total(self, values: Array) -> Array:
+        return self._tabulated(np.atleast_3d(values)).sum(axis=(2, 3))
+
+    def estimate(self, top: Array, bottom: Array) -> Estimate:
+        return Estimate.of(self._tabulated(top * (bottom > 0)), self._tabulated(bottom))
+
+    def share(self, name: str, top: Array, bottom: Array) -> dict[str, Array]:
+        share = self.estimate(top, bottom)
+        return dict(zip(with_ends(name), (share.value, *share.share_interval()), strict=True))
+
+    def frame(self, kind: str, names: Sequence[str], columns: dict[str, Array]) -> pl.DataFrame:
+        shape = len(self.orders), len(names)
+        labels = {"order": self.orders.repeat(len(names)), kind: list(names) * len(self.orders)}
+        return pl.DataFrame(labels | {name: np.broadcast_to(x, shape).ravel() for name, x in columns.items()})
+
+
+def _in_groups(panel: Panel, figures: int) -> list[_Waves]:
+    orders = np.unique(panel.wave)
+    groups = min(1 + panel.version.size * figures // _AT_ONCE, len(orders))
+    return [_Waves(panel, some) for some in np.array_split(orders, groups)]
+
+
+def brand_rates(panel: Panel, settings: Settings) -> pl.DataFrame:
+    """All brands share one denominator: the answers to unbranded questions."""
+    frames = []
+    for waves in _in_groups(panel, len(settings.brands)):
+        slots, echo = waves.slots, panel.branded[:, waves.slots]
+        named, there = tracked(panel, "brand", slots, True, settings)
+        own, read = panel.features("own_domain", slots, ~echo)
+        answered, observed = map(waves.total, panel.features("presence", slots, ~echo))
+        echoed, asked = map(waves.total, panel.features("mentions", slots, echo))
+        position = waves.estimate(panel.features("position", slots, ~echo)[0], named)
+        interval = np.clip(position.interval(), 1, len(settings.brands))
+        columns = {
+            "answers": waves.total(there[..., 0]),
+            "answer_rate": ratio(answered, observed),
+            "mentions": waves.total(named),
+            **waves.share("mention_rate", named, there),
+            **waves.share("share_of_voice", named, named.sum(axis=2, keepdims=True)),
+            **waves.share("own_domain_rate", np.nan_to_num(own), read[..., None] & (own == own)),
+            **dict(zip(with_ends("position"), (position.value, *interval), strict=True)),
+            "branded_answers": asked,
+            "branded_mention_rate": ratio(echoed, asked),
+        }
+        frames.append(waves.frame("brand", list(settings.brands), columns))
+    return pl.concat(frames).with_columns(
+        note=pl.when(pl.col("answers") == 0)
+        .then(pl.lit("no answers to count"))
+        .when(pl.sum("mentions").over("order") == 0)
+        .then(pl.lit("no answer names a tracked brand"))
+    )
+
+
+def _fact_rates(panel: Panel, settings: Settings) -> pl.DataFrame:
+    frames = []
+    for waves in _in_groups(panel, len(settings.facts)):
+        values, there = tracked(panel, "fact", waves.slots, True, settings)
+        columns = {"answers": waves.total(there)} | waves.share("rate", values, there)
+        frames.append(waves.frame("fact", list(settings.facts), columns))
+    return pl.concat(frames)
+
+
+def mention_table(panel: Panel, draws: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    """`draws` are the panel's, as `arranged` gives them."""
+    answers = draws.filter(~is_battery(), outcome=Outcome.ANSWERED.value)
+    if not settings.brands or answers.is_empty():
+        return MENTIONS.to_frame()
+    place = answers["cell"].to_numpy(), answers["slot"].to_numpy()
+    position = panel.features("position", np.arange(len(panel.wave)))[0][place].ravel()
+    rows = np.repeat(np.arange(answers.height), len(settings.brands))
+    mentions = answers.select(IDENTITY)[rows].with_columns(
+        brand=pl.Series(list(settings.brands)).gather(np.arange(len(rows)) % len(settings.brands)),
+        mentioned=position > 0,
+        position=pl.Series(position).replace(0, None),
+        branded=panel.branded[place][rows],
+    )
+    return mentions.cast(MENTIONS)

@@ -1,0 +1,1 @@
+"""Asking an engine through its API, and reading the reply."""

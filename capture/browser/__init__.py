@@ -1,0 +1,1 @@
+"""Asking an engine through its page, in a real browser."""

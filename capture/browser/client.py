@@ -1,0 +1,142 @@
+"""A browser engine as a client: contexts, tabs, and turning whatever happens into a Capture."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from typing import TypeVar
+
+from playwright.async_api import Browser, BrowserContext, Page
+from playwright.async_api import TimeoutError as StepTimeout
+
+from ...queries.errors import DriftfloorError
+from ...queries.outcomes import Outcome
+from ...queries.settings.pages import PageEngine
+from ..parsing.replies import read
+from ..reply import WALLS, Capture, Reading
+from .draw import Draw, Memory
+from .signin import SignIn
+from .tab import Failure
+
+T = TypeVar("T")
+SPARE_SECONDS = 20  # a page stuck in a script answers no call, not even one that has a time limit
+
+
+async def quietly(work: Awaitable[T]) -> T | None:
+    """For work whose failure must not cost an answer, in a browser that may be dead or hung."""
+    with suppress(Exception):
+        return await asyncio.wait_for(work, SPARE_SECONDS)
+
+
+class PageClient:
+    def __init__(self, name: str, engine: PageEngine, browser: Callable[[], Awaitable[Browser]]) -> None:
+        self.name = name
+        self.engine = engine
+        self.browser = browser
+        self.memory = Memory()
+        self.sign_in = SignIn(name, engine.url)
+
+    @asynccontextmanager
+    async def sitting(self) -> AsyncIterator["PageSitting"]:
+        sitting = PageSitting(self)
+        try:
+            yield sitting
+        finally:
+            await sitting.close()
+
+    async def save_sign_in(self, context: BrowserContext) -> None:
+        self.sign_in.save(await context.storage_state(indexed_db=True))
+
+
+class PageSitting:
+    def __init__(self, client: PageClient) -> None:
+        self._client = client
+        self._engine = client.engine
+        self._context: BrowserContext | None = None
+        self._signed_in = False
+        self.last_draw: Draw | None = None
+        self.inspect: Callable[[Page], Awaitable[object]] | None = None  # sees the page as the draw left it
+
+    async def ask(self, question: str, system: str | None = None) -> Capture:
+        """A chat page has no place for a system prompt, so one goes in front of the question."""
+        page = self.last_draw = None
+        try:
+            page = await asyncio.wait_for(self._open_page(), 3 * SPARE_SECONDS)
+            draw = self.last_draw = Draw(page, self._engine, self._client.memory, signed_in=self._signed_in)
+            return await self._capture(draw, f"{system}\n\n{question}" if system else question)
+        except DriftfloorError as error:
+            return Capture(failure=Reading(Outcome.ERROR, detail=str(error)), final=True)
+        except Exception as error:  # Playwright reports the death of its own process as a bare Exception
+            await self.close()
+            return Capture(sent=self.last_draw and self.last_draw.sent, failure=self._explain(error))
+        finally:
+            # A context of its own keeps a page from restoring the last conversation. A public site
+            # keeps its cookies for the sitting, since it counts a guest's questions by them.
+            if not (self._engine.preset or self._signed_in):
+                await self.close()
+            elif page:
+                await quietly(page.close())
+
+    async def _open_page(self) -> Page:
+        browser = await self._client.browser()
+        if self._context is None or self._context.browser is not browser:
+            if self._engine.attach:
+                self._context, self._signed_in = browser.contexts[0], True
+            else:
+                state = self._client.sign_in.load()
+                self._signed_in = state is not None
+                self._context = await browser.new_context(
+                    storage_state=state,
+                    locale=self._engine.locale,
+                    viewport={"width": 1280, "height": 900},
+                    accept_downloads=False,
+                )
+        return await self._context.new_page()
+
+    async def close(self) -> None:
+        context, self._context = self._context, None
+        if context and not self._engine.attach:
+            await quietly(context.close())
+
+    async def _capture(self, draw: Draw, question: str) -> Capture:
+        failure, final, signalled = None, False, False
+        getting_ready_seconds = min(self._engine.timeout_seconds, 120) + 10
+        try:
+            async with asyncio.timeout(getting_ready_seconds + self._engine.timeout_seconds):
+                signalled = await draw.ask(question)
+        except Failure as stop:
+            failure, final = self._advise(stop.reading), stop.final
+        except Exception as error:
+            failure = self._explain(error)
+        if self.inspect:
+            await quietly(self.inspect(draw.tab.page))
+        keeping = draw.tab.evidence(failure, signalled=signalled)
+        evidence = await (quietly(keeping) if failure else asyncio.wait_for(keeping, SPARE_SECONDS))
+        screenshot = await quietly(draw.tab.screenshot()) if evidence else None
+        reading = failure or read(evidence or "", self._engine)
+        if reading.outcome in WALLS:
+            final = True
+        elif self._signed_in and self._context and not self._engine.attach:
+            await quietly(self._client.save_sign_in(self._context))  # sites replace tokens as they are used
+        limited = reading.outcome is Outcome.RATE_LIMITED
+        return Capture(
+            sent=draw.sent,
+            evidence=evidence,
+            screenshot=screenshot,
+            failure=failure,
+            retry_after_seconds=draw.traffic.retry_after_seconds if limited else None,
+            final=final,
+        )
+
+    def _advise(self, reading: Reading) -> Reading:
+        if reading.outcome in WALLS:
+            return replace(reading, detail=f"{reading.detail}. Run `{self._client.sign_in.command}`.")
+        return reading
+
+    def _explain(self, error: Exception) -> Reading:
+        step = self.last_draw.step if self.last_draw else "browser"
+        if isinstance(error, TimeoutError | StepTimeout):
+            return Reading(Outcome.TIMED_OUT, detail=f"The page did not respond in time (step: {step}).")
+        # Playwright's later lines quote the page, and an address can hold a token.
+        cause = (str(error).splitlines() or [type(error).__name__])[0].partition(" at http")[0]
+        return Reading(Outcome.ERROR, detail=f"The browser failed (step: {step}): {cause[:200]}")

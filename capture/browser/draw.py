@@ -1,0 +1,259 @@
+"""One question in one tab: open, get ready, type, send, wait, keep."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from urllib.parse import quote_plus
+
+from playwright.async_api import Error, Locator, Page
+from playwright.async_api import TimeoutError as StepTimeout
+
+from ...queries.outcomes import Outcome
+from ...queries.settings.pages import PageEngine
+from ..parsing.answer_text import is_placeholder
+from ..reply import Reading
+from ..trouble import named
+from .prompt import type_question
+from .tab import Failure, Tab, View, misfit
+from .traffic import Traffic
+from .watch import CONTROL_SECONDS, Still, Watch
+
+GREETING_SECONDS = 10
+
+
+def address(engine: PageEngine, question: str = "") -> str:
+    language, *rest = (engine.locale or "en-US").split("-")
+    values = {"question": question, "language": language, "country": rest[-1].lower() if rest else ""}
+    return re.sub(
+        r"\{(question|language|country)\}", lambda key: quote_plus(values[key[1]]), engine.url or ""
+    )
+
+
+@dataclass
+class Memory:
+    """What earlier draws have taught about an engine's page."""
+
+    greetings: list[str] | None = None
+    replies: set[int] = field(default_factory=set)  # hashes
+
+
+class Draw:
+    def __init__(self, page: Page, engine: PageEngine, memory: Memory, *, signed_in: bool) -> None:
+        self.engine = engine
+        self.tab = Tab(page, engine)
+        self.traffic = Traffic(page)
+        self.steps: list[tuple[str, str]] = []  # those that worked, and what matched
+        self.step = "open"
+        self.sent: str | None = None
+        self.signals: set[str] = set()  # which of busy and done were seen
+        self._memory = memory
+        self._signed_in = signed_in
+        self._watch = Watch(self.tab, self.traffic)
+
+    async def ask(self, question: str) -> bool:
+        """Returns once the reply is over, saying whether the page signalled that. Raises Failure."""
+        page = self.tab.page
+        if self.engine.asks_by_url:
+            self.traffic.watch(question)
+            self.tab.question = self.sent = question
+        await page.goto(address(self.engine, question), wait_until="domcontentloaded", timeout=self._ms(60))
+        self._passed(f"HTTP {self.traffic.page_status}")
+        if not self.engine.asks_by_url:
+            await self._get_ready()
+            await self._send(await self._type(question))
+        self.step = "answer"
+        signalled = await self._wait_for_end()
+        if self._watch.view.reply:
+            self._memory.replies.update(
+                hash(text) for text in set(self._watch.view.texts) - {"", *self.tab.old}
+            )
+            await self._expand()
+            if self.engine.open_chips and (chips := self._watch.view.shown.get("chips")):
+                await self._open_chips(chips)
+        return signalled
+
+    def _passed(self, detail: str) -> None:
+        self.steps.append((self.step, detail))
+
+    def _ms(self, seconds: float) -> float:
+        return 1000 * max(min(seconds, self.engine.timeout_seconds), 5)
+
+    async def _require(self, key: str) -> Locator:
+        self.step = key
+        if not (selector := await self._watch.find(key)):
+            raise self._lacking(key)
+        self._passed(selector)
+        return self.tab.visible(selector).first
+
+    def _lacking(self, key: str) -> Failure:
+        if "signed_out" in self._watch.view.shown:
+            return Failure(named(Outcome.LOGIN_REQUIRED, "it offers a sign-in and no chat"))
+        return misfit(f"{key} = {getattr(self.engine, key)} matches nothing visible on the page.")
+
+    async def _is_clickable(self, target: Locator) -> bool:
+        try:
+            await target.click(trial=True, timeout=self._ms(5))
+        except StepTimeout:
+            await self._watch.find("prompt_box", self.engine.quiet_seconds)  # raises if a wall is in the way
+            await self.tab.page.keyboard.press("Escape")  # a promotion may lie over the page
+            return False
+        return True
+
+    async def _click(self, target: Locator) -> None:
+        await self._is_clickable(target)
+        await target.click(timeout=self._ms(CONTROL_SECONDS))
+
+    async def _get_ready(self) -> None:
+        if self.engine.new_chat:
+            await self._click(await self._require("new_chat"))
+        for selector in self.engine.prepare:
+            self.step = "prepare"
+            async for _ in self._watch.views():
+                if await self.tab.visible(selector).count():
+                    break
+            else:
+                raise misfit(f"prepare = {selector!r} matches nothing visible on the page.")
+            await self._click(self.tab.visible(selector).first)
+            self._passed(selector)
+        await self._require("prompt_box")
+        if self.engine.private_mode:
+            await self._go_private()
+        await self._await_greetings()
+
+    async def _go_private(self) -> None:
+        self.step = "private_mode"
+        switched = False
+        # A guest has no account in which one draw could be remembered for the next.
+        async for view in self._watch.views():
+            if "private_mode" in view.shown:
+                return self._passed(view.shown["private_mode"])
+            if "private_switch" in view.shown and not switched:
+                await self._click(self.tab.visible(view.shown["private_switch"]).first)
+                switched = True
+            elif not switched and (not self._signed_in or "signed_out" in view.shown):
+                return self._passed("not needed for a guest")
+        if self._signed_in:
+            raise misfit(
+                f"The private mode could not be confirmed, so nothing was asked: private_mode = "
+                f"{self.engine.private_mode} matches nothing. Correct it, or set it to [] to go without."
+            )
+
+    async def _await_greetings(self) -> None:
+        """Lets the page finish what it says unasked. Only the first load has to wait for silence."""
+        known, still, quiet = self._memory.greetings, Still(), min(self.engine.quiet_seconds, 2)
+        async for view in self._watch.views(GREETING_SECONDS):
+            seconds = still.seconds((view.texts, "busy" in view.shown))
+            if "busy" in view.shown or "prompt_box" not in view.shown:
+                continue
+            if view.texts == known or (seconds >= quiet and len(view.texts) >= len(known or [])):
+                break
+        if known is None:
+            self._memory.greetings = self._watch.view.texts
+        elif any(hash(text) in self._memory.replies for text in self._watch.view.texts if text not in known):
+            self.step = "new_chat"
+            raise misfit(
+                "The page brought back an earlier conversation, which would colour the answer. "
+                "Set new_chat to the selector of the button that starts a new one.",
+                final=True,
+            )
+
+    async def _type(self, question: str) -> str:
+        self.step = "type"
+        if not (selector := await self._watch.find("prompt_box")):
+            raise self._lacking("prompt_box")
+        box = self.tab.visible(selector).first
+        if self._watch.view.dialogs and not await box.evaluate(
+            "box => !!box.closest('dialog, [role=dialog]')"
+        ):
+            await self.tab.page.keyboard.press("Escape")
+        text = await type_question(box, question)
+        self._passed("the box holds the question")
+        return text
+
+    async def _send(self, text: str) -> None:
+        self.step = "submit"
+        # A preset's button may have been renamed, and Enter still sends.
+        is_optional = self.engine.preset is not None
+        patience = 2 if is_optional else CONTROL_SECONDS
+        button = await self._watch.find("submit", patience) if self.engine.submit else None
+        if self.engine.submit and not button and not is_optional:
+            raise self._lacking("submit")
+        box = self.tab.visible(self._watch.view.shown.get("prompt_box", self.engine.prompt_box[0])).first
+        if button and not await self._is_clickable(self.tab.visible(button).first):
+            # A page that was still starting may have lost or overlooked the text.
+            await box.clear()
+            await type_question(box, text)
+            await self._watch.find("submit")
+        await self._watch.mark_sending(text, self._memory.greetings)
+        if button:
+            # Never tried twice: a click that timed out may still have sent the question.
+            await self.tab.visible(button).first.click(timeout=self._ms(CONTROL_SECONDS))
+        else:
+            await box.press("Enter")
+        self.sent = text
+        self._passed(button or "Enter")
+
+    async def _wait_for_end(self) -> bool:
+        engine, still = self.engine, Still()
+        signalled = waiting = False
+        async for view in self._watch.views(engine.timeout_seconds):
+            busy = "busy" in view.shown
+            self.signals.update(key for key, seen in (("busy", view.saw_busy), ("done", view.done)) if seen)
+            reply = "" if is_placeholder(view.reply) else view.reply
+            seconds = still.seconds((view.reply, view.sources, busy, view.done, self.traffic.is_open))
+            signalled = not busy and (view.done if engine.done and reply else "busy" in self.signals)
+            waiting = busy or bool(reply)
+            broken = self.traffic.failure(reply)
+            if broken and not view.done:
+                if seconds >= engine.quiet_seconds:
+                    raise Failure(broken)
+            elif not busy and seconds >= self._patience(view, reply, signalled):
+                if reply or "signed_out" not in view.shown:
+                    return signalled
+                break
+        if broken := self.traffic.failure(self._watch.view.reply):
+            raise Failure(broken)
+        if waiting:
+            detail = f"The reply had not ended after {engine.timeout_seconds:g} s. Check busy and done."
+            raise Failure(Reading(Outcome.TIMED_OUT, detail=detail))
+        if "signed_out" in self._watch.view.shown:
+            raise self._lacking("answer")
+        return signalled
+
+    def _patience(self, view: View, reply: str, signalled: bool) -> float:
+        """How long the page must stay as it is before the reply counts as over."""
+        engine = self.engine
+        if not reply:
+            is_over = (signalled and not self.traffic.is_open) or "no_answer" in view.shown
+            return 5 * engine.quiet_seconds if is_over else float("inf")
+        if signalled and (view.done or not self.traffic.is_open):
+            return engine.settle_seconds
+        if engine.done and engine.preset is None:
+            return float("inf")
+        # A reply whose request is still open has more likely stalled than ended.
+        return engine.quiet_seconds * (10 if self.traffic.is_open and not signalled else 1)
+
+    async def _expand(self) -> None:
+        """Opens what hides part of the answer or its sources."""
+        for selector in self.engine.expand:
+            with suppress(Error):
+                if await self.tab.visible(selector).count():
+                    await self.tab.visible(selector).first.click(timeout=3000)
+                    still = Still()
+                    async for view in self._watch.views(self.engine.quiet_seconds):
+                        if still.seconds((view.reply, view.sources)) >= self.engine.settle_seconds:
+                            break
+
+    async def _open_chips(self, chips: str) -> None:
+        """Keeps the cards of every chip or of none, as some of the sources would pass for all of them."""
+        with suppress(Error):
+            for chip in await self.tab.visible(chips).all():
+                await chip.click(timeout=3000)
+                if not (cards := await self._watch.find("cards", 3)):
+                    break
+                await self.tab.keep_open_cards()
+                await self.tab.page.keyboard.press("Escape")
+                await self.tab.visible(cards).first.wait_for(state="hidden", timeout=3000)
+            else:
+                return
+        await self.tab.forget_open_cards()

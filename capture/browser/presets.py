@@ -1,0 +1,38 @@
+"""A browser engine with its preset filled in, and its set-up."""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ...queries.errors import BadInput
+from ...queries.settings.pages import PageEngine
+
+PRESET_FOLDER = Path(__file__).with_name("sites")
+PRESETS = sorted(path.stem for path in PRESET_FOLDER.glob("*.toml"))
+
+
+@cache
+def _preset(name: str) -> dict[str, Any]:
+    keys = tomllib.loads((PRESET_FOLDER / f"{name}.toml").read_text(encoding="utf-8"))
+    return _preset(keys.pop("extends")) | keys if "extends" in keys else keys
+
+
+def resolve(name: str, engine: PageEngine) -> PageEngine:
+    """The engine's preset, with each key that the study sets put in place of the preset's."""
+    if engine.preset is None:
+        return engine
+    if engine.preset not in PRESETS:
+        raise BadInput(
+            f'study.toml, [engines.{name}]: there is no browser preset "{engine.preset}". '
+            f"Use one of {', '.join(PRESETS)}, or describe the page with url, prompt_box and answer."
+        )
+    return PageEngine.model_validate(_preset(engine.preset) | engine.model_dump(exclude_unset=True))
+
+
+def setup(engine: PageEngine) -> dict[str, Any]:
+    """What shapes the answers. Repairing a selector leaves it alone, so the waves stay comparable."""
+    engine = resolve(str(engine.preset), engine)
+    shaping = engine.model_dump(include={"preset", "url", "locale", "prepare"})
+    shaping["private_mode"] = bool(engine.private_mode)
+    return {key: value for key, value in shaping.items() if value}

@@ -1,0 +1,184 @@
+"""One browser tab, seen through an engine's selectors."""
+
+import base64
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from playwright.async_api import Error, Frame, Locator, Page
+
+from ...queries.outcomes import Outcome
+from ...queries.settings.pages import PageEngine
+from ..parsing.saved_page import Facts, compose
+from ..reply import Reading
+
+DRIVER = "window[Symbol.for('driftfloor')]"
+FUNCTIONS = "look, remember, supply, evidence, frameReply, keepOpenCards, forgetOpenCards"
+SOURCE = "\n".join(Path(__file__).with_name(name).read_text("utf-8") for name in ("look.js", "evidence.js"))
+SCRIPT = f"(() => {{\n{SOURCE}\n{DRIVER} = {{ {FUNCTIONS} }};\n}})()"
+CHALLENGES = (
+    "#captcha-form,#challenge-form,iframe[src*='challenges.cloudflare.com'],"
+    "iframe[src*=captcha]:not([src*=invisible])"
+)
+INVALID_SELECTOR = re.compile(r"while parsing|not a valid|Unknown engine|Malformed|SyntaxError", re.I)
+NAVIGATED = re.compile(r"context was destroyed|navigat|detached|Cannot find context", re.I)
+TALLEST_PICTURE = 8000
+
+
+class Failure(Exception):
+    """Ends a draw with a named outcome."""
+
+    def __init__(self, reading: Reading, *, final: bool = False) -> None:
+        self.reading = reading
+        self.final = final
+
+
+def misfit(detail: str, *, final: bool = False) -> Failure:
+    return Failure(Reading(Outcome.UNPARSED, detail=detail), final=final)
+
+
+@dataclass(frozen=True)
+class View:
+    """What the page shows at one moment."""
+
+    # For each key, its first selector with a visible match.
+    shown: dict[str, str] = field(default_factory=dict)
+    title: str = ""
+    texts: list[str] = field(default_factory=list)  # of all answer nodes
+    reply: str = ""  # of those that reply to the question
+    sources: str = ""
+    saw_busy: bool = False
+    done: bool = False
+    notices: list[str] = field(default_factory=list)
+    dialogs: list[str] = field(default_factory=list)
+
+
+class Tab:
+    def __init__(self, page: Page, engine: PageEngine) -> None:
+        self.page = page
+        self.frame: Frame = page.main_frame
+        self.engine = engine
+        self.question = ""  # empty until it is sent
+        self.old: list[str] = []
+        self._lines: list[str] = []
+        self._foreign: list[str] = []
+        self._keys = {
+            key: value for key, value in engine if isinstance(value, list) and key != "not_sources"
+        } | {
+            "model_label": [selector for selector, _ in engine.model_labels],
+            "challenge": [*engine.challenge, CHALLENGES],
+            "password": ["input[type=password]"],
+        }
+        self._selectors = list(dict.fromkeys(s for selectors in self._keys.values() for s in selectors))
+
+    async def call(self, function: str, **more: object) -> Any:
+        """Runs a function of look.js or evidence.js, after matching the selectors that need Playwright."""
+        asked = {"keys": self._keys, "question": self.question, "old": self.old} | more
+        for selector in self._foreign:
+            await self._supply(selector)
+        answer = await self.frame.evaluate(f"asked => {DRIVER} ? [{DRIVER}.{function}(asked)] : null", asked)
+        if answer is None:
+            await self.frame.evaluate(SCRIPT)
+            return await self.call(function, **more)
+        return answer[0]
+
+    async def _supply(self, selector: str) -> None:
+        try:
+            await self.frame.locator(selector).evaluate_all(
+                f"(nodes, s) => {DRIVER}?.supply(s, nodes)", selector
+            )
+        except Error as error:
+            key = next(key for key, selectors in self._keys.items() if selector in selectors)
+            raise _explained(error, key, selector) from None
+
+    async def look(self) -> View:
+        try:
+            if self.engine.frame and not await self._enter_frame(self.engine.frame):
+                self.frame = self.page.main_frame  # a wall replaces the whole page
+            seen = await self.call("look")
+        except Error as error:
+            if NAVIGATED.search(error.message) and not self.page.is_closed():
+                return View()
+            raise
+        if unknown := [selector for selector in seen.pop("foreign") if selector not in self._foreign]:
+            self._foreign += unknown
+            return await self.look()
+        return View(**seen)
+
+    async def _enter_frame(self, selector: str) -> bool:
+        if self.frame is self.page.main_frame or self.frame.is_detached():
+            try:
+                holder = await self.page.query_selector(selector)
+            except Error as error:
+                raise _explained(error, "frame", selector) from None
+            if not (frame := holder and await holder.content_frame()):
+                return False
+            self.frame = frame
+        return True
+
+    def visible(self, selector: str) -> Locator:
+        return self.frame.locator(selector).filter(visible=True)
+
+    async def remember(self, question: str, old: list[str]) -> None:
+        self._lines = await self.call("remember")
+        self.question, self.old = question, old
+
+    async def keep_open_cards(self) -> None:
+        await self.call("keepOpenCards", selectors=self._selectors)
+
+    async def forget_open_cards(self) -> None:
+        await self.call("forgetOpenCards")
+
+    async def evidence(self, failure: Reading | None = None, *, signalled: bool = False) -> str:
+        found = await self.call(
+            "evidence", selectors=self._selectors, lines=self._lines, sent=bool(self.question)
+        )
+        outcome, detail = (failure.outcome, failure.detail) if failure else (None, None)
+        return compose(
+            Facts(found["url"], self.question, self._selectors, signalled, outcome, detail), found["body"]
+        )
+
+    async def screenshot(self) -> bytes | None:
+        """Pictures what `evidence` kept. It leaves the rest of the page transparent."""
+        box = await self.call("frameReply")
+        size = self.page.viewport_size or {"width": 1280, "height": 900}
+        if box and box["y"] + box["height"] > box["room"]:
+            # Chat pages scroll inside a pane, so only a taller window shows all of a long answer.
+            height = min(int(box["height"]) + size["height"], TALLEST_PICTURE)
+            await self.page.set_viewport_size({"width": size["width"], "height": height})
+            box = await self.call("frameReply")
+        if not box:
+            return None
+        x, y = max(box["x"], 0), max(box["y"], 0)
+        height = min(box["y"] + box["height"], box["room"]) - y
+        if self.frame is not self.page.main_frame:
+            holder = await self.frame.frame_element()
+            await holder.scroll_into_view_if_needed()
+            left, top = await holder.evaluate(
+                "e => (b => [b.x + scrollX, b.y + scrollY])(e.getBoundingClientRect())"
+            )
+        else:
+            left, top = box["left"], box["top"]
+        if height < 1:
+            return None
+        clip = {
+            "x": x + left,
+            "y": y + top,
+            "width": max(min(box["width"], 2000), 1),
+            "height": max(height, 1),
+            "scale": 1,
+        }
+        # Playwright's own screenshots cannot be WebP, which is a fraction of the size.
+        session = await self.page.context.new_cdp_session(self.page)
+        picture = await session.send(
+            "Page.captureScreenshot", {"format": "webp", "quality": 30, "clip": clip}
+        )
+        await session.detach()
+        return base64.b64decode(picture["data"])
+
+
+def _explained(error: Error, key: str, selector: str) -> Exception:
+    if INVALID_SELECTOR.search(error.message):
+        return misfit(f"{key} = {selector!r} is not a valid selector. Correct it in study.toml.", final=True)
+    return error

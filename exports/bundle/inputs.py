@@ -1,0 +1,91 @@
+"""The analysis's whole input as files, from which it can be run again."""
+
+import json
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import polars as pl
+
+from ...analysis.measure.answers import Measured, runs
+from ...analysis.measure.panel import arranged
+from ...analysis.source import COLUMNS, TEXTS, Source
+from ...analysis.stats.arrays import one_thread
+from ...queries.draws import IDENTITY
+from ...queries.preregistration import without_folders
+from ...queries.settings.study import Settings
+from ..tables import as_json
+from .battery_inputs import read_scores, write_scores
+from .matrices import Matrices, write_matrices
+
+# Named one by one, so that a setting added later stays private until someone decides otherwise.
+_PUBLIC = {"study", "analysis", "brands", "facts", "events"}
+_OF_AN_ENGINE = {"preset", "model", "locale", "search", "max_tokens"}
+
+
+@one_thread
+def write_inputs(folder: Path, source: Source, settings: Settings, *, texts: bool) -> None:
+    folder.mkdir()
+    public = settings.model_dump(mode="json", include=_PUBLIC)
+    public["analysis"]["meaning_model"] = without_folders(settings.analysis.meaning_model)
+    engines = {
+        name: engine.model_dump(include=_OF_AN_ENGINE, exclude_none=True)
+        for name, engine in settings.engines.items()
+    }
+    for described in engines.values():
+        if "model" in described:
+            described["model"] = without_folders(described["model"])
+    if source.scores:
+        write_scores(folder / "batteries", source.scores)
+        public["batteries"] = {
+            name: each.model_dump(include={"norms", "categories"})
+            for name, each in settings.batteries.items()
+        }
+    registration = {"preregistered": source.preregistered, "departures": source.departures}
+    for name, value in (("settings", public), ("engines", engines), ("registration", registration)):
+        (folder / f"{name}.json").write_bytes(as_json(value))
+    source.waves.write_parquet(folder / "waves.parquet")
+    source.set_aside.write_parquet(folder / "set_aside.parquet")
+    source.draws.select(*COLUMNS, "citations_unread").write_parquet(folder / "draws.parquet")
+    # Files go by number, since an engine's name need not be a legal file name.
+    for number, engine in enumerate(source.engines, 1):
+        draws = arranged(source.of(engine))
+        write_matrices(folder / f"matrices-{number}.npz", source.measured([draws]))
+        if texts:
+            source.with_texts(draws).select(IDENTITY + TEXTS).write_parquet(
+                folder / f"texts-{number}.parquet"
+            )
+
+
+def has_texts(folder: Path) -> bool:
+    return (folder / "texts-1.parquet").exists()
+
+
+@contextmanager
+def read_inputs(folder: Path) -> Iterator[tuple[Source, Settings]]:
+    def table(name: str) -> pl.LazyFrame:
+        return pl.scan_parquet(folder / f"{name}.parquet", glob=False)
+
+    def with_texts(draws: pl.DataFrame) -> pl.DataFrame:
+        if not has_texts(folder):
+            return draws
+        texts = pl.concat(table(f"texts-{numbers[engine]}") for engine in draws["engine"].unique())
+        return draws.lazy().join(texts, IDENTITY, "left", maintain_order="left").collect()
+
+    def stored(draws: pl.DataFrame) -> Iterator[Measured]:
+        cells = matrices[draws["engine"][0]]
+        for rows in runs(draws["cell"]):
+            yield cells.read(draws["cell"][rows.start], rows.stop - rows.start)
+
+    waves, draws, set_aside = (table(name).collect() for name in ("waves", "draws", "set_aside"))
+    numbers = {engine: number for number, engine in enumerate(waves["engine"].unique().sort(), 1)}
+    registration = json.loads((folder / "registration.json").read_bytes())
+    settings = Settings.model_validate_json((folder / "settings.json").read_bytes())
+    scores = read_scores(folder / "batteries")
+    with ExitStack() as stack:
+        matrices = {
+            engine: Matrices(stack.enter_context(zipfile.ZipFile(folder / f"matrices-{number}.npz")))
+            for engine, number in numbers.items()
+        }
+        yield Source(waves, draws, set_aside, with_texts, stored, scores=scores, **registration), settings

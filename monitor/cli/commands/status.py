@@ -1,0 +1,37 @@
+from ..common import HERE, JsonOption, StudyOption, open_store, say, say_json, say_table
+
+_LATEST = 8
+
+
+def command(study: StudyOption = HERE, json: JsonOption = False) -> None:
+    """Show waves, coverage, failures and the next sitting."""
+    opened = open_store(study)
+    status, due = opened.status(), opened.next_sitting()
+    if json:
+        return say_json(vars(status) | {"next_sitting": due})
+    names = status.waves["wave"].unique(maintain_order=True).to_list()
+    if not names:
+        say("No waves yet. Capture one with `driftfloor wave`, or bring answers with `driftfloor import`.")
+    shown = names[-_LATEST:]
+    tables = {
+        "Waves"
+        if shown == names
+        else f"The latest {_LATEST} of {len(names)} waves (--json has all)": status.waves,
+        "Failures": status.failures,
+        "Imports": status.imports,
+        "Set aside": status.exclusions,
+    }
+    for title, frame in tables.items():
+        if "wave" in frame:
+            frame = frame.filter(frame["wave"].is_in(shown))
+        if frame.height:
+            say(f"{title}:")
+            say_table(frame.columns, frame.rows())
+    if status.preregistered:
+        say(
+            f"Preregistered as {status.preregistered[:12]}. Departures:{'' if status.departures else ' none'}"
+        )
+        for departure in status.departures:
+            say(f"  {departure}")
+    if due:
+        say(f"Next scheduled sitting: {due}")

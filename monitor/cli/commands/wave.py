@@ -1,0 +1,38 @@
+from typing import Annotated
+
+import typer
+
+from ..common import HERE, Exit, JsonOption, StudyOption, open_study, say, say_json, say_table
+
+NameOption = Annotated[
+    str | None,
+    typer.Option(help="The wave's name; today's date by default. A new name closes the open wave."),
+]
+
+
+def command(study: StudyOption = HERE, name: NameOption = None, json: JsonOption = False) -> None:
+    """Capture a wave, or resume the unfinished one."""
+    from ....waves.running.loop import stop_signals
+
+    with stop_signals() as stop:
+        result = open_study(study).wave(name, stop=stop)
+    coverage = result.coverage
+    if json:
+        say_json(vars(result))
+    else:
+        observed, planned = coverage["observed"].sum(), coverage["planned"].sum()
+        say(f"Wave {result.name} is {result.state}: {observed:,} of {planned:,} draws are archived.")
+        table = coverage.drop("citations_unread")
+        say_table(table.columns, table.iter_rows())
+    for warning in result.warnings.values():
+        say(f"Warning: {warning}", err=True)
+    if result.state == "open":
+        say(
+            f"`driftfloor wave` resumes it until {result.deadline.astimezone():%Y-%m-%d %H:%M}; "
+            "`driftfloor wave --name NAME` closes it and starts another.",
+            err=True,
+        )
+    elif result.state == "incomplete":
+        say("`driftfloor status` gives the causes of the failures.", err=True)
+    if result.state != "complete":
+        raise typer.Exit(Exit.INCOMPLETE)

@@ -1,0 +1,1 @@
+"""What `Study` does: a function for each command, on a study's folder."""

@@ -1,0 +1,73 @@
+"""A study against its preregistration. The archive holds the entries, and the file shows them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from ...analysis import METHOD_VERSION
+from ...queries.files import fingerprint, read_text
+from ...queries.preregistration import FILE, Design, design_of, differences, document
+from ...waves.archive.database import Reader, Record
+from ...waves.running.engines import setups
+from ...waves.status import status
+
+if TYPE_CHECKING:
+    from ..folder import StudyFolder
+
+
+@dataclass(frozen=True)
+class Registration:
+    entries: list[Record]
+
+    @property
+    def hash(self) -> str | None:
+        return fingerprint(self.entries[0].body) if self.entries else None
+
+    def unamended(self, study: "StudyFolder") -> list[str]:
+        return differences(self.entries[-1].body["design"], current_design(study)) if self.entries else []
+
+    def departures(self, study: "StudyFolder", reader: Reader) -> list[str]:
+        if not self.entries:
+            return []
+        first, *amendments = (entry.body for entry in self.entries)
+        found = [
+            f"amended on {entry['date'][:10]}, after {len(entry['earlier_waves'])} waves "
+            f"({entry['reason']}): {'; '.join(entry['changes'])}"
+            for entry in amendments
+        ]
+        found += [f"{change}, with no amendment" for change in self.unamended(study)]
+        if not self._shown_by(study.path / FILE):
+            found.append(f"{FILE} is missing or was edited; `driftfloor preregister` writes it again")
+        if first["earlier_waves"]:
+            found.append(
+                f"these waves came before it and are not covered: {', '.join(first['earlier_waves'])}"
+            )
+        now = status(reader)
+        covered = now.waves.filter(~pl.col("wave").is_in(first["earlier_waves"]))
+        for wave in covered.filter(state="imported")["wave"].unique(maintain_order=True):
+            found.append(f"wave {wave} was imported, so its capture could not be held to the design")
+        for row in covered.filter(pl.col("state").is_in(["complete", "incomplete"])).iter_rows(named=True):
+            if row["planned"] and (got := row["answered"] + row["no_answer"]) < row["planned"]:
+                found.append(
+                    f"wave {row['wave']} has {got} of {row['planned']} planned draws on {row['engine']}"
+                )
+        found += [f"wave {plan.key} began late" for plan in reader.records("wave") if plan.body["late"]]
+        return found + [
+            f"set aside on {date}: {draws} ({why})" for _, date, draws, why in now.exclusions.rows()
+        ]
+
+    def _shown_by(self, path: Path) -> bool:
+        expected = document([entry.body for entry in self.entries])
+        return path.exists() and read_text(path, limit_mb=1000).split() == expected.split()
+
+
+def registration(reader: Reader) -> Registration:
+    return Registration(reader.records("preregistration"))
+
+
+def current_design(study: "StudyFolder") -> Design:
+    settings = study.settings
+    scoring = {f"scoring of {name}": form.scoring for name, form in study.forms.items()}
+    return design_of(settings, study.questions, setups(settings), METHOD_VERSION) | scoring

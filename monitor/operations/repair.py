@@ -1,0 +1,88 @@
+"""Signing in to an engine, and finding out why one does not work."""
+
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from ...queries.errors import BadInput, DriftfloorError
+from ...queries.settings.pages import PageEngine
+from ...waves.running.engines import Engine, clients, resolve
+from ..folder import StudyFolder
+
+CHECKUP = {
+    "engine": pl.String,
+    "step": pl.String,
+    "ok": pl.Boolean,
+    "detail": pl.String,
+    "screenshot": pl.String,
+}
+
+
+class Repairing(StudyFolder):
+    def login(self, engine: str) -> Path:
+        """Opens a window for a person to sign in. When it closes, returns the file with the sign-in."""
+        from ...capture.browser.chromium import has_screen
+        from ...waves.running.loop import run_async
+
+        page = self._engines_named(engine)[0].settings
+        if not isinstance(page, PageEngine):
+            raise BadInput(f"{engine} is an API: it takes a key from the environment, and has no sign-in.")
+        if page.attach:
+            raise BadInput(f"{engine} uses your own running browser (attach), so sign in there.")
+        if page.url is None:
+            raise BadInput(f"{engine} is a practice engine, which has no sign-in.")
+        if not has_screen():
+            raise DriftfloorError(
+                "Signing in needs a screen. Run `driftfloor login` on a machine that has one, "
+                "and copy the file that it names into the same folder here."
+            )
+        return run_async(_login(engine, page.model_copy(update={"headless": False, "remote": None})))
+
+    def doctor(self, engine: str | None = None, question: str | None = None) -> pl.DataFrame:
+        """Asks each engine one question, by default the first. One row per step; no draw is stored."""
+        from ...waves.running.loop import run_async
+
+        engines = self._engines_named(engine)
+        if question is not None and not question.strip():
+            raise BadInput("The question is empty. Give one, or leave it out to use the study's first.")
+        rows = run_async(_check(engines, question or self.questions[0].question))
+        return pl.DataFrame(rows, schema=CHECKUP, orient="row")
+
+    def _engines_named(self, name: str | None) -> list[Engine]:
+        engines, place = resolve(self.settings), self.path / "study.toml"
+        if not engines:
+            raise BadInput(f"{place} has no engine. Add an [engines.NAME] table.")
+        if name is not None and name not in engines:
+            raise BadInput(f'{place} has no engine "{name}". Use one of {", ".join(engines)}.')
+        return [engine for engine in engines.values() if name in (None, engine.name)]
+
+
+async def _login(name: str, engine: PageEngine) -> Path:
+    from ...capture.browser.browsers import Browsers
+    from ...capture.browser.login import sign_in
+
+    async with Browsers() as browsers:
+        client = browsers.client(name, engine)
+        await sign_in(client)
+    return client.sign_in.path
+
+
+async def _check(engines: list[Engine], question: str) -> list[tuple[Any, ...]]:
+    from ...capture.browser.checkup import Checkup, check_page, reading_steps
+    from ...capture.browser.client import PageClient
+
+    rows = []
+    for engine in engines:
+        try:
+            async with clients([engine]) as ready:
+                if isinstance(client := ready[engine.name], PageClient):
+                    checkup = await check_page(client, question)
+                else:
+                    async with client.sitting() as sitting:
+                        capture = await sitting.ask(question)
+                    checkup = Checkup(reading_steps(capture.failure or engine.read(capture.evidence or "")))
+        except DriftfloorError as error:  # such as a missing key, which must not hide the other engines
+            checkup = Checkup([("set-up", False, str(error))])
+        rows += [(engine.name, *step, checkup.screenshot) for step in checkup.steps]
+    return rows

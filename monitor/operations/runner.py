@@ -1,0 +1,214 @@
+"""A wave from its opening to its close, for `wave` and for the scheduler."""
+
+import itertools
+import math
+import sys
+import threading
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import TYPE_CHECKING
+
+import polars as pl
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+from ...queries.errors import BadInput
+from ...waves.archive.evidence import expire_screenshots
+from ...waves.running import engines, plan
+from ...waves.running.loop import run_async
+from ...waves.running.plan import Plan, Standing
+from ...waves.running.run import Run
+from ..cli.common import say
+
+if TYPE_CHECKING:
+    from .capturing import Capturing
+
+
+@dataclass(frozen=True)
+class WaveResult:
+    name: str
+    state: str  # "complete", "incomplete", or "open" if `wave` can still resume it
+    deadline: datetime
+    coverage: pl.DataFrame  # per engine: planned, observed, failed, citations_unread, not_asked
+    stopped_citing: list[str]  # engines whose citations have vanished, or else no longer fit their selectors
+
+    @property
+    def warnings(self) -> dict[str, str]:
+        """For each engine whose citations are in doubt, why, and what to do."""
+        doubts = {
+            engine: f"the citations of {count:,} answers could not be read, and count as missing."
+            for engine, count in self.coverage.select("engine", "citations_unread").iter_rows()
+            if count
+        }
+        for engine in self.stopped_citing:
+            doubts[engine] = (
+                "no answer cites a source, unlike in its previous wave. "
+                "Either it has stopped citing, or a redesign hides its sources."
+            )
+        repair = "If `driftfloor doctor` misses sources, repair the engine and run `driftfloor reparse`."
+        return {engine: f"{engine}: {doubt} {repair}" for engine, doubt in doubts.items()}
+
+
+class Runner:
+    """Whoever opens, captures or closes a wave must hold the study's `sole_writer` lock."""
+
+    def __init__(self, study: "Capturing", stop: threading.Event, progress: bool) -> None:
+        self.study, self.now, self.stop, self._progress = study, study.now, stop, progress
+        self.archive = study.archive
+
+    def tell(self, text: str) -> None:
+        if self._progress:
+            say(text, err=True)
+
+    def wave(self, name: str | None) -> WaveResult:
+        with self.archive.read() as reader:
+            standing = plan.open_wave(reader)
+            plans = {record.key: record for record in reader.records("wave")}
+        if name in plans and not (standing and standing.plan.name == name):
+            self.tell(f"Wave {name} is closed already, so nothing was asked.")
+            return self.result(Plan.of(plans[name]))
+        if standing and self.now() >= standing.plan.deadline:
+            self.tell(f"Wave {standing.plan.name} has passed its deadline.")
+            self.close(standing.plan)
+            return self.wave(name)
+        if standing and name in (None, standing.plan.name):
+            self.tell(f"Resuming wave {standing.plan.name}.")
+            self._mention_edits(standing.plan)
+        else:
+            # Planned first, so that a wave is not given up for one that cannot start.
+            new = self.plan(name)
+            if standing:
+                self.close(standing.plan)
+            standing = self.open(new)
+        self.capture(standing, paced=False)
+        return self.result(standing.plan)
+
+    def plan(self, name: str | None) -> Plan:
+        settings, now = self.study.settings, self.now()
+        if not settings.engines:
+            raise BadInput(
+                f"{self.study.path / 'study.toml'} has no engine to ask. Add one, such as "
+                '[engines.practice] with preset = "practice-steady".'
+            )
+        with self.archive.read() as reader:
+            captured = [record.key for record in reader.records("wave")]
+            taken = {*captured, *reader.frame("SELECT DISTINCT wave FROM all_draws").to_series()}
+        name = _free_name(name, now.astimezone(settings.schedule.zone).date(), taken)
+        design, questions, setups = settings.study, self.study.questions, engines.setups(settings)
+        for note in self.study.before_wave():
+            self.tell(note)
+        setups = {
+            engine: setup
+            for engine, setup in setups.items()
+            if any(question.engines is None or engine in question.engines for question in questions)
+        }
+        if not setups:
+            raise BadInput(
+                'No engine has anything to ask. Add an API engine, or "none" to the battery\'s conditions.'
+            )
+        deadline = now + settings.schedule.deadline
+        return Plan(name, len(captured) + 1, now, deadline, design.replicates, design.seed, questions, setups)
+
+    def open(self, new: Plan) -> Standing:
+        self.tell(self._forecast(new))
+        new.record(self.archive)
+        return Standing(new, defaultdict(list), defaultdict(list))
+
+    def _forecast(self, new: Plan) -> str:
+        with self.archive.read() as reader:
+            usual = engines.usual_seconds(reader)
+        known = engines.resolve(self.study.settings)
+        seconds, notes = [new.window_seconds * (1 - 1 / new.replicates)], ""
+        for name, draws in new.planned.items():
+            seconds.append(draws * known[name].seconds_per_draw(usual.get(name)))
+            if (cap := known[name].settings.daily_cap) and draws > cap:
+                notes += (
+                    f"\nAt its daily cap, {name} needs {math.ceil(draws / cap)} days. "
+                    f"The wave closes on {self.local(new.deadline)}."
+                )
+        guess = " (a guess, until each engine has been timed)" if new.setups.keys() - usual.keys() else ""
+        return (
+            f"Wave {new.name}: {sum(new.planned.values()):,} draws on {', '.join(new.setups)}, "
+            f"about {_duration(max(seconds))}{guess}.{notes}"
+        )
+
+    def _mention_edits(self, frozen: Plan) -> None:
+        settings = self.study.settings
+        design = (self.study.questions, settings.study.replicates)
+        if design != (frozen.questions, frozen.replicates) or settings.engines.keys() - frozen.setups.keys():
+            self.tell("Edits to its questions, engines and replicates apply from the next wave on.")
+
+    def capture(self, standing: Standing, *, paced: bool) -> None:
+        """Asks what can be asked now, and closes the wave if that was all."""
+        settings, frozen = self.study.settings, standing.plan
+        known = engines.resolve(settings)
+        asked = [known[name] for name in standing.unfinished() if name in known]
+        engines.prepare(asked)
+        bars = self._bars()
+        tasks = {
+            engine.name: bars.add_task(engine.name, total=frozen.planned[engine.name]) for engine in asked
+        }
+
+        def tell_above_bars(text: str) -> None:
+            bars.stop()
+            self.tell(text)
+            bars.start()
+
+        run = Run(
+            self.study.path,
+            standing,
+            asked,
+            paced=paced,
+            zone=settings.schedule.zone,
+            now=self.now,
+            stop=self.stop,
+            on_draws=lambda engine, done: bars.update(tasks[engine], completed=done),
+            tell=tell_above_bars,
+        )
+        try:
+            with bars:
+                run_async(run.capture())
+        finally:
+            self.archive.flush()
+        if self.now() >= frozen.deadline or not known.keys() & standing.unfinished():
+            self.close(frozen)
+
+    def _bars(self) -> Progress:
+        name = TextColumn("{task.description}", markup=False)
+        columns = (name, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+        shown = self._progress and sys.stderr.isatty()
+        return Progress(
+            *columns, console=Console(stderr=True, quiet=not shown), disable=not shown, transient=True
+        )
+
+    def close(self, frozen: Plan) -> None:
+        self.tell(f"Wave {frozen.name} closed as {plan.close(self.archive, frozen, self.now())}.")
+        if (days := self.study.settings.evidence.screenshot_days) is not None:
+            expire_screenshots(self.study.path, self.now() - timedelta(days))
+
+    def result(self, frozen: Plan) -> WaveResult:
+        with self.archive.read() as reader:
+            states = {record.key: record.body["state"] for record in reader.records("wave_end")}
+            coverage, silent = plan.coverage(reader, frozen), plan.stopped_citing(reader, frozen)
+        return WaveResult(frozen.name, states.get(frozen.name, "open"), frozen.deadline, coverage, silent)
+
+    def local(self, moment: datetime) -> str:
+        return f"{moment.astimezone(self.study.settings.schedule.zone):%a %Y-%m-%d %H:%M %Z}"
+
+
+def _free_name(name: str | None, today: date, taken: set[str]) -> str:
+    if name is None:
+        names = (f"{today}-{n}" if n > 1 else str(today) for n in itertools.count(1))
+        return next(name for name in names if name not in taken)
+    if name in taken:
+        raise BadInput(f"An imported wave is called {name!r} already. Choose another name.")
+    if not (0 < len(name) <= 100 and name.isprintable() and name == name.strip()):
+        raise BadInput(f"{name!r} cannot name a wave. Use 1 to 100 characters, with no space at either end.")
+    return name
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

@@ -1,0 +1,1 @@
+"""Running a study unattended, and telling people what it finds."""

@@ -1,0 +1,1 @@
+"""What a study keeps: its DuckDB file and its evidence. All SQL is here."""

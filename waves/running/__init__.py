@@ -1,0 +1,1 @@
+"""Capturing a wave: its plan, its sittings, and when they are due."""

@@ -1,0 +1,117 @@
+"""From the engines in study.toml to things that can be asked and read, whether pages or APIs.
+
+Clients and parsers are imported where they are used, as most commands need only the set-ups.
+"""
+
+import shlex
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+
+from ...capture.api import requests as api_requests
+from ...capture.browser import presets as pages
+from ...capture.reply import WALLS, Client, Reading
+from ...queries.files import fingerprint
+from ...queries.outcomes import OBSERVED, Outcome
+from ...queries.settings.apis import ApiEngine
+from ...queries.settings.pages import PageEngine
+from ...queries.settings.study import Settings
+from ..archive.database import Reader
+
+GUESSED_SECONDS = {PageEngine: 30, ApiEngine: 10}
+
+
+@dataclass(frozen=True)
+class Engine:
+    name: str
+    settings: PageEngine | ApiEngine  # with a page's preset filled in
+    setup: str
+
+    @property
+    def concurrency(self) -> int:
+        return self.settings.concurrency if isinstance(self.settings, ApiEngine) else 1
+
+    def seconds_per_draw(self, usual: float | None) -> float:
+        """Its pace over a sitting, from the usual time of one asking, or else from a guess."""
+        pause, asking = self.settings.pause_seconds, usual or GUESSED_SECONDS[type(self.settings)]
+        return max((asking + pause) / self.concurrency, pause)
+
+    def read(self, evidence: str) -> Reading:
+        from ...capture.api import replies as api_replies
+        from ...capture.parsing import replies as page_replies
+
+        try:
+            if isinstance(self.settings, ApiEngine):
+                return api_replies.read(evidence, api_requests.resolve(self.name, self.settings))
+            return page_replies.read(evidence, self.settings)
+        except Exception as error:  # one strange reply must not end the wave; its evidence is kept
+            return Reading(Outcome.UNPARSED, detail=f"the evidence could not be read: {error!r:.200}")
+
+    def remedy(self, cause: str) -> str:
+        """What the person can do about an engine that was stopped."""
+        if cause == "edited":
+            return "Undo the edit, or start a new wave with `driftfloor wave --name NAME`."
+        if cause in (Outcome.RATE_LIMITED, "daily_cap"):
+            return "It can go on when its limit allows."
+        if isinstance(self.settings, ApiEngine):
+            return "Check its key, its model and its base_url."
+        command = "login" if cause in WALLS else "doctor"
+        return f"Run `driftfloor {command} {shlex.quote(self.name)}`."
+
+
+def resolve(settings: Settings) -> dict[str, Engine]:
+    engines = {}
+    for name, given in settings.engines.items():
+        if isinstance(given, ApiEngine):
+            engine, setup = given, api_requests.setup(api_requests.resolve(name, given))
+        else:
+            engine = pages.resolve(name, given)
+            setup = pages.setup(engine)
+        engines[name] = Engine(name, engine, fingerprint(setup))
+    return engines
+
+
+def setups(settings: Settings) -> dict[str, str]:
+    """Each engine's hash of the settings that shape its answers."""
+    return {name: engine.setup for name, engine in resolve(settings).items()}
+
+
+def usual_seconds(reader: Reader) -> dict[str, float]:
+    """The median time of a draw, for each engine that has been timed. Failures say nothing about it."""
+    medians = reader.frame(
+        "SELECT engine, median(seconds) FROM all_draws "
+        "WHERE seconds IS NOT NULL AND outcome IN ? GROUP BY ALL",
+        [[outcome.value for outcome in OBSERVED]],
+    )
+    return dict(medians.iter_rows())
+
+
+def prepare(engines: Sequence[Engine]) -> None:
+    """Makes sure that this machine has a browser, if an engine needs one."""
+    if any(
+        isinstance(e.settings, PageEngine) and not (e.settings.attach or e.settings.remote) for e in engines
+    ):
+        from ...capture.browser.chromium import ensure_browser
+
+        ensure_browser()
+
+
+@asynccontextmanager
+async def clients(
+    engines: Sequence[Engine], wave_number: int = 1, earlier_draws: int = 0
+) -> AsyncIterator[dict[str, Client]]:
+    async with AsyncExitStack() as stack:
+        browsers = None
+        ready: dict[str, Client] = {}
+        for engine in engines:
+            name, settings = engine.name, engine.settings
+            if isinstance(settings, ApiEngine):
+                from ...capture.api.client import ApiClient
+
+                ready[name] = ApiClient(api_requests.resolve(name, settings), settings.timeout_seconds)
+            else:
+                from ...capture.browser.browsers import Browsers
+
+                browsers = browsers or await stack.enter_async_context(Browsers(wave_number, earlier_draws))
+                ready[name] = browsers.client(name, settings)
+        yield ready
