@@ -34,7 +34,7 @@ class Capture:
     final: bool = False  # asking this engine again is pointless until a person steps in
 
 
-class Sitting(Protocol):
+class Visit(Protocol):
     async def ask(self, question: str, system: str | None = None) -> Capture:
         """Asks in a new conversation. Whatever the engine or browser does ends in a Capture."""
         ...
@@ -43,4 +43,4 @@ class Sitting(Protocol):
 class Client(Protocol):
     """One engine, ready to be asked."""
 
-    def sitting(self) -> AbstractAsyncContextManager[Sitting]: ...
+    def visit(self) -> AbstractAsyncContextManager[Visit]: ...

@@ -10,7 +10,8 @@ from filelock import FileLock, Timeout
 from ..queries.batteries.prompts import Form, battery_questions, read_forms
 from ..queries.errors import BadInput, DriftfloorError
 from ..queries.questions import Question, read_questions
-from ..queries.settings.study import Settings, read_settings
+from ..queries.settings.reading import read_settings
+from ..queries.settings.study import Settings
 from ..waves.archive.database import Archive
 
 

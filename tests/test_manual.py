@@ -10,7 +10,7 @@ from driftfloor.monitor.cli import app
 from driftfloor.monitor.cli.commands.compare import one_option_each
 from driftfloor.queries.batteries.items import read_items
 from driftfloor.queries.questions import read_questions
-from driftfloor.queries.settings.study import read_settings
+from driftfloor.queries.settings.reading import read_settings
 from typer.testing import CliRunner
 
 from tests.answers import frame

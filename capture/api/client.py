@@ -26,14 +26,14 @@ class ApiClient:
         self._api, self._timeout_seconds = api, timeout_seconds
 
     @asynccontextmanager
-    async def sitting(self) -> AsyncIterator["_Sitting"]:
+    async def visit(self) -> AsyncIterator["_Visit"]:
         local = urlsplit(self._api.base_url).hostname in ("localhost", "127.0.0.1", "::1")
         # Redirects are not followed, as they could carry the key to another host.
         async with httpx.AsyncClient(timeout=None, trust_env=not local, follow_redirects=False) as http:
-            yield _Sitting(self._api, self._timeout_seconds, http)
+            yield _Visit(self._api, self._timeout_seconds, http)
 
 
-class _Sitting:
+class _Visit:
     def __init__(self, api: Api, timeout_seconds: float, http: httpx.AsyncClient) -> None:
         self._api, self._timeout_seconds, self._http = api, timeout_seconds, http
         self._key = secret(api.key_variable) if api.key_variable else ""

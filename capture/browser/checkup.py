@@ -11,16 +11,16 @@ from ..reply import Reading
 from .client import PageClient
 from .signin import file_stem
 
-Step = tuple[str, bool, str]
+Check = tuple[str, bool, str]
 
 
 @dataclass(frozen=True)
 class Checkup:
-    steps: list[Step]
+    steps: list[Check]
     screenshot: str | None = None
 
 
-def reading_steps(reading: Reading, step: str = "answer") -> list[Step]:
+def reading_steps(reading: Reading, step: str = "answer") -> list[Check]:
     if reading.outcome not in OBSERVED or reading.answer is None:
         return [(step, reading.outcome in OBSERVED, f"{reading.outcome}: {reading.detail}")]
     steps = [
@@ -43,18 +43,18 @@ async def check_page(client: PageClient, question: str) -> Checkup:
     async def photograph(page: Page) -> None:
         await page.screenshot(path=picture, full_page=True)
 
-    async with client.sitting() as sitting:
-        sitting.inspect = photograph
-        capture = await sitting.ask(question)
-    draw = sitting.last_draw
+    async with client.visit() as visit:
+        visit.inspect = photograph
+        capture = await visit.ask(question)
+    asking = visit.last_asking
     reading = capture.failure or read(capture.evidence or "", client.engine)
-    steps = [(step, True, detail) for step, detail in draw.steps] if draw else []
-    if draw and reading.answer is not None:
+    steps = [(step, True, detail) for step, detail in asking.steps] if asking else []
+    if asking and reading.answer is not None:
         for key in ("busy", "done"):
             if selectors := getattr(client.engine, key):
-                seen = key in draw.signals
+                seen = key in asking.signals
                 # A preset has several signs of the end, and needs only one.
-                ok = seen or (client.engine.preset is not None and bool(draw.signals))
+                ok = seen or (client.engine.preset is not None and bool(asking.signals))
                 steps.append((key, ok, "seen" if seen else f"never seen: {selectors}"))
-    steps += reading_steps(reading, draw.step if draw else "browser")
+    steps += reading_steps(reading, asking.step if asking else "browser")
     return Checkup(steps, str(picture) if picture.exists() else None)

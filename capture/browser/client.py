@@ -14,7 +14,7 @@ from ...queries.outcomes import Outcome
 from ...queries.settings.pages import PageEngine
 from ..parsing.replies import read
 from ..reply import WALLS, Capture, Reading
-from .draw import Draw, Memory
+from .asking import Asking, Memory
 from .signin import SignIn
 from .tab import Failure
 
@@ -37,41 +37,43 @@ class PageClient:
         self.sign_in = SignIn(name, engine.url)
 
     @asynccontextmanager
-    async def sitting(self) -> AsyncIterator["PageSitting"]:
-        sitting = PageSitting(self)
+    async def visit(self) -> AsyncIterator["PageVisit"]:
+        visit = PageVisit(self)
         try:
-            yield sitting
+            yield visit
         finally:
-            await sitting.close()
+            await visit.close()
 
     async def save_sign_in(self, context: BrowserContext) -> None:
         self.sign_in.save(await context.storage_state(indexed_db=True))
 
 
-class PageSitting:
+class PageVisit:
     def __init__(self, client: PageClient) -> None:
         self._client = client
         self._engine = client.engine
         self._context: BrowserContext | None = None
         self._signed_in = False
-        self.last_draw: Draw | None = None
+        self.last_asking: Asking | None = None
         self.inspect: Callable[[Page], Awaitable[object]] | None = None  # sees the page as the draw left it
 
     async def ask(self, question: str, system: str | None = None) -> Capture:
         """A chat page has no place for a system prompt, so one goes in front of the question."""
-        page = self.last_draw = None
+        page = self.last_asking = None
         try:
             page = await asyncio.wait_for(self._open_page(), 3 * SPARE_SECONDS)
-            draw = self.last_draw = Draw(page, self._engine, self._client.memory, signed_in=self._signed_in)
-            return await self._capture(draw, f"{system}\n\n{question}" if system else question)
+            asking = self.last_asking = Asking(
+                page, self._engine, self._client.memory, signed_in=self._signed_in
+            )
+            return await self._capture(asking, f"{system}\n\n{question}" if system else question)
         except DriftfloorError as error:
             return Capture(failure=Reading(Outcome.ERROR, detail=str(error)), final=True)
         except Exception as error:  # Playwright reports the death of its own process as a bare Exception
             await self.close()
-            return Capture(sent=self.last_draw and self.last_draw.sent, failure=self._explain(error))
+            return Capture(sent=self.last_asking and self.last_asking.sent, failure=self._explain(error))
         finally:
             # A context of its own keeps a page from restoring the last conversation. A public site
-            # keeps its cookies for the sitting, since it counts a guest's questions by them.
+            # keeps its cookies for the visit, since it counts a guest's questions by them.
             if not (self._engine.preset or self._signed_in):
                 await self.close()
             elif page:
@@ -98,21 +100,21 @@ class PageSitting:
         if context and not self._engine.attach:
             await quietly(context.close())
 
-    async def _capture(self, draw: Draw, question: str) -> Capture:
+    async def _capture(self, asking: Asking, question: str) -> Capture:
         failure, final, signalled = None, False, False
         getting_ready_seconds = min(self._engine.timeout_seconds, 120) + 10
         try:
             async with asyncio.timeout(getting_ready_seconds + self._engine.timeout_seconds):
-                signalled = await draw.ask(question)
+                signalled = await asking.ask(question)
         except Failure as stop:
             failure, final = self._advise(stop.reading), stop.final
         except Exception as error:
             failure = self._explain(error)
         if self.inspect:
-            await quietly(self.inspect(draw.tab.page))
-        keeping = draw.tab.evidence(failure, signalled=signalled)
+            await quietly(self.inspect(asking.tab.page))
+        keeping = asking.tab.evidence(failure, signalled=signalled)
         evidence = await (quietly(keeping) if failure else asyncio.wait_for(keeping, SPARE_SECONDS))
-        screenshot = await quietly(draw.tab.screenshot()) if evidence else None
+        screenshot = await quietly(asking.tab.screenshot()) if evidence else None
         reading = failure or read(evidence or "", self._engine)
         if reading.outcome in WALLS:
             final = True
@@ -120,11 +122,11 @@ class PageSitting:
             await quietly(self._client.save_sign_in(self._context))  # sites replace tokens as they are used
         limited = reading.outcome is Outcome.RATE_LIMITED
         return Capture(
-            sent=draw.sent,
+            sent=asking.sent,
             evidence=evidence,
             screenshot=screenshot,
             failure=failure,
-            retry_after_seconds=draw.traffic.retry_after_seconds if limited else None,
+            retry_after_seconds=asking.traffic.retry_after_seconds if limited else None,
             final=final,
         )
 
@@ -134,7 +136,7 @@ class PageSitting:
         return reading
 
     def _explain(self, error: Exception) -> Reading:
-        step = self.last_draw.step if self.last_draw else "browser"
+        step = self.last_asking.step if self.last_asking else "browser"
         if isinstance(error, TimeoutError | StepTimeout):
             return Reading(Outcome.TIMED_OUT, detail=f"The page did not respond in time (step: {step}).")
         # Playwright's later lines quote the page, and an address can hold a token.

@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 from playwright.async_api import Error
 
 from ...queries.errors import DriftfloorError
+from .asking import address
 from .client import PageClient
-from .draw import address
 
 STORED_KEYS = "Object.keys(localStorage).sort()"
 

@@ -10,7 +10,7 @@ from playwright.async_api import Error, Frame, Locator, Page
 
 from ...queries.outcomes import Outcome
 from ...queries.settings.pages import PageEngine
-from ..parsing.saved_page import Facts, compose
+from ..parsing.saved_page import Header, compose
 from ..reply import Reading
 
 DRIVER = "window[Symbol.for('driftfloor')]"
@@ -39,7 +39,7 @@ def misfit(detail: str, *, final: bool = False) -> Failure:
 
 
 @dataclass(frozen=True)
-class View:
+class Glimpse:
     """What the page shows at one moment."""
 
     # For each key, its first selector with a visible match.
@@ -92,19 +92,19 @@ class Tab:
             key = next(key for key, selectors in self._keys.items() if selector in selectors)
             raise _explained(error, key, selector) from None
 
-    async def look(self) -> View:
+    async def look(self) -> Glimpse:
         try:
             if self.engine.frame and not await self._enter_frame(self.engine.frame):
                 self.frame = self.page.main_frame  # a wall replaces the whole page
             seen = await self.call("look")
         except Error as error:
             if NAVIGATED.search(error.message) and not self.page.is_closed():
-                return View()
+                return Glimpse()
             raise
         if unknown := [selector for selector in seen.pop("foreign") if selector not in self._foreign]:
             self._foreign += unknown
             return await self.look()
-        return View(**seen)
+        return Glimpse(**seen)
 
     async def _enter_frame(self, selector: str) -> bool:
         if self.frame is self.page.main_frame or self.frame.is_detached():
@@ -136,7 +136,7 @@ class Tab:
         )
         outcome, detail = (failure.outcome, failure.detail) if failure else (None, None)
         return compose(
-            Facts(found["url"], self.question, self._selectors, signalled, outcome, detail), found["body"]
+            Header(found["url"], self.question, self._selectors, signalled, outcome, detail), found["body"]
         )
 
     async def screenshot(self) -> bytes | None:

@@ -11,7 +11,7 @@ from playwright.async_api import Error
 from ...queries.outcomes import Outcome
 from ..reply import Reading
 from ..trouble import failure_in_address, failure_in_notices, failure_in_status, named
-from .tab import Failure, Tab, View
+from .tab import Failure, Glimpse, Tab
 from .traffic import Traffic
 
 CONTROL_SECONDS = 20  # for a box or button to appear
@@ -36,55 +36,55 @@ class Watch:
         self.tab = tab
         self.traffic = traffic
         self.engine = tab.engine
-        self.view = View()  # the latest
-        self._at_sending = View()
+        self.glimpse = Glimpse()  # the latest
+        self._at_sending = Glimpse()
         self._troubled = Still()
 
     async def mark_sending(self, question: str, greetings: list[str] | None) -> None:
         """From here on, only what is new on the page concerns the question."""
-        self._at_sending = self.view
-        await self.tab.remember(question, list((Counter(self.view.texts) | Counter(greetings)).elements()))
+        self._at_sending = self.glimpse
+        await self.tab.remember(question, list((Counter(self.glimpse.texts) | Counter(greetings)).elements()))
         self.traffic.watch(question)
 
-    async def views(self, seconds: float = CONTROL_SECONDS) -> AsyncIterator[View]:
+    async def glimpses(self, seconds: float = CONTROL_SECONDS) -> AsyncIterator[Glimpse]:
         """Looks again and again, clearing pop-ups, until the time is up or a wall has come to stay."""
         start = time.monotonic()
         while True:
             is_last = time.monotonic() - start >= min(seconds, self.engine.timeout_seconds)
-            view = self.view = await self.tab.look()
-            trouble = self._trouble(view)
+            glimpse = self.glimpse = await self.tab.look()
+            trouble = self._trouble(glimpse)
             # A check of the browser, or a redirect through a sign-in page, can pass by itself.
             has_stayed = self._troubled.seconds(trouble and trouble.outcome) >= self.engine.quiet_seconds
             if trouble and (has_stayed or is_last):
                 raise Failure(trouble)
-            if "dismiss" in view.shown:
+            if "dismiss" in glimpse.shown:
                 with suppress(Error):
-                    await self.tab.visible(view.shown["dismiss"]).first.click(timeout=2000)
+                    await self.tab.visible(glimpse.shown["dismiss"]).first.click(timeout=2000)
             if not trouble:
-                yield view
+                yield glimpse
             if is_last:
                 return
             await asyncio.sleep(min(0.02 + (time.monotonic() - start) / 15, 0.2))
 
-    def _trouble(self, view: View) -> Reading | None:
+    def _trouble(self, glimpse: Glimpse) -> Reading | None:
         for key, outcome in MARKED.items():
-            if key in view.shown:
+            if key in glimpse.shown:
                 return named(outcome, f"its {key.replace('_', ' ')} is on the page")
-        usable = "prompt_box" in view.shown
-        notices = view.dialogs if usable and not self.tab.question else view.notices
+        usable = "prompt_box" in glimpse.shown
+        notices = glimpse.dialogs if usable and not self.tab.question else glimpse.notices
         if found := failure_in_notices([text for text in notices if text not in self._at_sending.notices]):
             return found
         was_there = "password" in self._at_sending.shown if self.tab.question else usable
-        if "password" in view.shown and not was_there and not view.reply:
+        if "password" in glimpse.shown and not was_there and not glimpse.reply:
             return named(Outcome.LOGIN_REQUIRED, "it shows a password field")
-        if usable or view.reply or "no_answer" in view.shown or "dismiss" in view.shown:
+        if usable or glimpse.reply or "no_answer" in glimpse.shown or "dismiss" in glimpse.shown:
             return None
-        return failure_in_address(self.tab.page.url, view.title) or failure_in_status(
+        return failure_in_address(self.tab.page.url, glimpse.title) or failure_in_status(
             self.traffic.page_status
         )
 
     async def find(self, key: str, seconds: float = CONTROL_SECONDS) -> str | None:
-        async for view in self.views(seconds):
-            if key in view.shown:
-                return view.shown[key]
+        async for glimpse in self.glimpses(seconds):
+            if key in glimpse.shown:
+                return glimpse.shown[key]
         return None

@@ -8,8 +8,8 @@ BLOCK = re.compile(
     r"p|div|h[1-6]|[uod]l|li|d[td]|pre|blockquote|table|tr|section|article|fig\w+|details|summary|hr"
 )
 CELL_ROLES = {"cell", "gridcell", "columnheader", "rowheader"}
-NOT_PROSE = {"script", "style", "template", "svg", "select", "textarea"}
-NOT_PROSE_CLASSES = {"sr-only", "visually-hidden", "cdk-visually-hidden", "katex-html"}
+NOT_TEXT = {"script", "style", "template", "svg", "select", "textarea"}
+NOT_TEXT_CLASSES = {"sr-only", "visually-hidden", "cdk-visually-hidden", "katex-html"}
 THOUGHT = re.compile(
     r"(Thought|Reasoned|Worked) for (a (few|couple of) |an? |(\d[\d.]* ?[a-z]+ )?\d[\d.]* ?)"
     r"(s|secs?|seconds?|m|mins?|minutes?|moment)\W*"
@@ -29,7 +29,7 @@ def is_placeholder(text: str) -> bool:
     return bool(PLACEHOLDER.fullmatch(text) or THOUGHT.fullmatch(text))
 
 
-def prose(blocks: list[Node], skipped: set[int]) -> tuple[str, list[Node]]:
+def text_of(blocks: list[Node], skipped: set[int]) -> tuple[str, list[Node]]:
     """The text, with a line for each block and a tab between cells, and the links that are part of it."""
     parts: list[str] = []
     links: list[Node] = []
@@ -95,9 +95,9 @@ def _tidy(text: str) -> str:
 
 def _is_interface(node: Node) -> bool:
     attributes = node.attributes
-    if node.tag in NOT_PROSE or "hidden" in attributes or {"hidden", "old"} & set(marks(node)):
+    if node.tag in NOT_TEXT or "hidden" in attributes or {"hidden", "old"} & set(marks(node)):
         return True
-    if NOT_PROSE_CLASSES.intersection((attributes.get("class") or "").split()):
+    if NOT_TEXT_CLASSES.intersection((attributes.get("class") or "").split()):
         return True
     if node.tag == "button":
         return node.parent is None or node.parent.attributes.get("role") != "columnheader"

@@ -7,7 +7,7 @@ from contextlib import suppress
 from urllib.parse import unquote, urljoin, urlsplit
 
 from ...queries.settings.pages import PageEngine
-from .saved_page import Evidence, Node, ancestors, marks
+from .saved_page import Node, SavedPage, ancestors, marks
 
 CITATION_NAME = re.compile(r"(^|[-_\s])(citation|cite|source[-_](chip|pill))(?![-_]\d|[a-z])", re.I)
 CHIP_NAME = re.compile(r"(^|[-_\s])(chip|pill)(?![a-z])", re.I)
@@ -44,13 +44,13 @@ def _is_chip(node: Node) -> bool:
 
 
 def read_citations(
-    page: Evidence, engine: PageEngine, chips: list[Node], links: list[Node]
+    page: SavedPage, engine: PageEngine, chips: list[Node], links: list[Node]
 ) -> tuple[list[str] | None, str | None]:
     """The sources in the page's order; or None, and why."""
     listed = page.select(engine.citations + engine.cards)
     holders = page.in_order(listed + chips + ([] if engine.citations else links))
-    urls = {node.mem_id: list(_urls(node, page.facts.url)) for node in holders}
-    found = [url for each in urls.values() for url in each if _is_source(url, page.facts.url, engine)]
+    urls = {node.mem_id: list(_urls(node, page.header.url)) for node in holders}
+    found = [url for each in urls.values() for url in each if _is_source(url, page.header.url, engine)]
     # A list of sources stands in for the chips that point into it.
     if not any(urls[node.mem_id] for node in listed):
         unread = [node for node in chips + listed if not urls[node.mem_id] and not _is_footnote(node, found)]
@@ -65,15 +65,15 @@ def _is_footnote(node: Node, found: list[str]) -> bool:
     return bool(found and NUMBERED.fullmatch(_label(node)))
 
 
-def _shows_sources(page: Evidence, engine: PageEngine) -> bool:
-    own_host = urlsplit(page.facts.url).hostname
+def _shows_sources(page: SavedPage, engine: PageEngine) -> bool:
+    own_host = urlsplit(page.header.url).hostname
     for node in page.select(["body *"]):
         if any({"old", "hidden"} & set(marks(part)) for part in (node, *ancestors(node))):
             continue
         if node.tag not in ("td", "th") and SOURCES_LABEL.fullmatch(" ".join(node.text(deep=False).split())):
             return True
-        for url in _own_urls(node, page.facts.url):
-            if urlsplit(url).hostname != own_host and _is_source(url, page.facts.url, engine):
+        for url in _own_urls(node, page.header.url):
+            if urlsplit(url).hostname != own_host and _is_source(url, page.header.url, engine):
                 return True
     return False
 

@@ -15,7 +15,7 @@ from selectolax.lexbor import LexborNode as Node
 
 
 @dataclass(frozen=True)
-class Facts:
+class Header:
     url: str = ""
     question: str = ""
     selectors: list[str] = field(default_factory=list)
@@ -24,7 +24,7 @@ class Facts:
     detail: str | None = None
 
 
-def compose(facts: Facts, body: str) -> str:
+def compose(facts: Header, body: str) -> str:
     page = (
         '<!doctype html><meta charset="utf-8">'
         # Opening a piece of evidence must neither run nor fetch anything.
@@ -49,11 +49,11 @@ def outermost(nodes: list[Node]) -> list[Node]:
     return [node for node in unique.values() if not any(above.mem_id in unique for above in ancestors(node))]
 
 
-class Evidence:
+class SavedPage:
     def __init__(self, text: str) -> None:
         self._tree = LexborHTMLParser(text)
         meta = self._tree.css_first("head > meta[name=driftfloor]")
-        self.facts = Facts(**json.loads(meta.attributes["content"] or "{}")) if meta else Facts()
+        self.header = Header(**json.loads(meta.attributes["content"] or "{}")) if meta else Header()
         self._position = {node.mem_id: index for index, node in enumerate(self._tree.css("*"))}
 
     def in_order(self, nodes: list[Node]) -> list[Node]:
@@ -64,10 +64,10 @@ class Evidence:
     def select(self, selectors: list[str]) -> list[Node]:
         found: list[Node] = []
         for selector in selectors:
-            known = selector in self.facts.selectors
+            known = selector in self.header.selectors
             try:
                 found += self._tree.css(
-                    f'[data-df~="{self.facts.selectors.index(selector)}"]' if known else selector
+                    f'[data-df~="{self.header.selectors.index(selector)}"]' if known else selector
                 )
             except SelectolaxError:
                 continue  # only Playwright knows this syntax, and it was not in use at the time

@@ -79,8 +79,8 @@ async def _check(engines: list[Engine], question: str) -> list[tuple[Any, ...]]:
                 if isinstance(client := ready[engine.name], PageClient):
                     checkup = await check_page(client, question)
                 else:
-                    async with client.sitting() as sitting:
-                        capture = await sitting.ask(question)
+                    async with client.visit() as visit:
+                        capture = await visit.ask(question)
                     checkup = Checkup(reading_steps(capture.failure or engine.read(capture.evidence or "")))
         except DriftfloorError as error:  # such as a missing key, which must not hide the other engines
             checkup = Checkup([("set-up", False, str(error))])

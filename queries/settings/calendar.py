@@ -81,7 +81,7 @@ class Alerts(Section):
     findings: str | None = Field(default=None, pattern=_RECIPIENT)
 
 
-class Evidence(Section):
+class Retention(Section):
     screenshot_days: float | None = Field(default=None, ge=0, le=36500)  # kept for ever if left out
 
 

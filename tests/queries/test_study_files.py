@@ -9,7 +9,7 @@ import pytest
 import xlsxwriter
 from driftfloor.queries.errors import BadInput
 from driftfloor.queries.questions import read_questions
-from driftfloor.queries.settings.study import read_settings
+from driftfloor.queries.settings.reading import read_settings
 from driftfloor.queries.tabular import json_objects as records
 from driftfloor.queries.tabular import tables
 from driftfloor.queries.tabular.dates import read_dates

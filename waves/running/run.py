@@ -142,7 +142,7 @@ class Run:
         )
         async with AsyncExitStack() as stack:
             try:
-                sitting = await stack.enter_async_context(client.sitting())
+                sitting = await stack.enter_async_context(client.visit())
             except Exception as error:
                 return Halt(Outcome.ERROR, f"it could not be opened ({str(error).strip().rstrip('.')})")
             return await one.run(sitting)

@@ -6,7 +6,7 @@ from collections import Counter, deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from ...capture.reply import WALLS, Capture, Reading, Sitting
+from ...capture.reply import WALLS, Capture, Reading, Visit
 from ...queries.outcomes import OBSERVED, Outcome
 from ...queries.questions import Question
 from .engines import Engine
@@ -52,7 +52,7 @@ class Pass:
     halt: Halt | None = None
     fruitless: Halt | None = None  # the halt that applies if the engine never replies properly
 
-    async def run(self, sitting: Sitting) -> Halt | None:
+    async def run(self, sitting: Visit) -> Halt | None:
         """None if the sitting is finished. After a halt, the draws that are under way are still stored."""
         workers = [asyncio.create_task(self._work(sitting)) for _ in range(self.engine.concurrency)]
         try:
@@ -61,7 +61,7 @@ class Pass:
             await cancel(workers)
         return self.halt or (None if self.works else self.fruitless)
 
-    async def _work(self, sitting: Sitting) -> None:
+    async def _work(self, sitting: Visit) -> None:
         while self.queue and not self.halt:
             if (wait := self.pace.not_before - time.monotonic()) > 0:
                 await asyncio.sleep(min(wait, 1))

@@ -35,8 +35,8 @@ def engine(preset, url="http://127.0.0.1:9", **keys):
 
 def once(api, system, seconds=60):
     async def run():
-        async with client.ApiClient(api, seconds).sitting() as sitting:
-            return await sitting.ask('Which "tool"?\n日本語', system)
+        async with client.ApiClient(api, seconds).visit() as visit:
+            return await visit.ask('Which "tool"?\n日本語', system)
 
     return run_async(run())
 

@@ -156,8 +156,8 @@ class Asked:
 
 
 async def ask(browsers, engine, questions=(QUESTION,), name="chat"):
-    async with browsers.client(name, engine).sitting() as sitting:
-        return Asked(engine, [await sitting.ask(question) for question in questions])
+    async with browsers.client(name, engine).visit() as visit:
+        return Asked(engine, [await visit.ask(question) for question in questions])
 
 
 def ask_all(cases, pages=None):

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import shlex
 import signal
 import socket
 import subprocess
@@ -19,6 +18,7 @@ from driftfloor.capture.practice.engine import BRANDS, QUESTIONS, reply
 from driftfloor.queries.errors import DriftfloorError
 from driftfloor.queries.settings.pages import PageEngine
 from playwright.async_api import async_playwright
+from playwright.sync_api import sync_playwright
 
 from tests.capture.browser.sites import CUSTOM, QUESTION, Site, answering, ask
 
@@ -56,7 +56,8 @@ def serving(port, *command):
             time.sleep(0.1)
         yield
     finally:
-        os.killpg(process.pid, signal.SIGTERM) if os.name == "posix" else process.terminate()
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGTERM) if os.name == "posix" else process.terminate()
         process.wait()
 
 
@@ -110,17 +111,17 @@ def test_streamlit(tmp_path):
 
 def test_a_browser_that_dies_costs_one_draw():
     async def run(engine):
-        async with Browsers() as browsers, browsers.client("chat", engine).sitting() as sitting:
+        async with Browsers() as browsers, browsers.client("chat", engine).visit() as visit:
             browser = await browsers.browser(engine)
             session = await browser.new_browser_cdp_session()
             processes = (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
-            asking = asyncio.create_task(sitting.ask("Wait"))
-            while not (sitting.last_draw and sitting.last_draw.sent):
+            asking = asyncio.create_task(visit.ask("Wait"))
+            while not (visit.last_asking and visit.last_asking.sent):
                 await asyncio.sleep(0.05)
             os.kill(
                 next(p["id"] for p in processes if p["type"] == "browser"), getattr(signal, "SIGKILL", 15)
             )
-            return await asking, await sitting.ask(QUESTION)
+            return await asking, await visit.ask(QUESTION)
 
     script = "busy(true); say('Plannery.'); if (question !== 'Wait') finish()"
     with Site() as site:
@@ -154,14 +155,11 @@ def test_attaching_uses_the_persons_own_browser_and_leaves_it_as_it_was(tmp_path
 
 def test_a_playwright_server_in_another_process(tmp_path):
     port = free_port()
-    options = {
-        "host": "127.0.0.1",
-        "port": port,
-        "wsPath": "/waves",
-        "args": shlex.split(os.environ["DRIFTFLOOR_BROWSER_ARGS"]),
-    }
-    if path := chromium.installed_browser():
-        options["executablePath"] = path
+    # Left to itself the server would look for Playwright's headless shell, which set-up does not install.
+    with sync_playwright() as playwright:
+        ours = chromium.launch_options(playwright.chromium.executable_path)
+    options = {"host": "127.0.0.1", "port": port, "wsPath": "/waves"}
+    options |= {"executablePath": ours["executable_path"], "args": ours["args"]}
     (config := tmp_path / "server.json").write_text(json.dumps(options))
     command = [
         sys.executable,

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from driftfloor.capture.parsing.replies import read
-from driftfloor.capture.parsing.saved_page import Facts, compose
+from driftfloor.capture.parsing.saved_page import Header, compose
 from driftfloor.queries.settings.pages import PageEngine
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,7 +14,7 @@ ENGINE = PageEngine(url="http://127.0.0.1/chat", prompt_box="textarea", answer="
 
 
 def reading(html, question="Which planner?"):
-    return read(compose(Facts("http://127.0.0.1/chat", question), f"<div class=reply>{html}</div>"), ENGINE)
+    return read(compose(Header("http://127.0.0.1/chat", question), f"<div class=reply>{html}</div>"), ENGINE)
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_wording_that_the_question_asks_about_is_an_answer():
         ("<details><summary>Thought for 1m 4s</summary>Hmm</details>Yes", "Yes"),
         ("Thought for the day: rest.", "Thought for the day: rest."),
         ("10 m<sup>2</sup> at <b>UTC +2</b>", "10 m2 at UTC +2"),
-        ("<span class=citation-3>Cited prose</span> stays", "Cited prose stays"),
+        ("<span class=citation-3>Cited text_of</span> stays", "Cited text_of stays"),
         (
             "<a href='https://a.example/'>Plannery</a> is good<sup><a href='#n1'>1</a></sup>.",
             "Plannery is good.",
@@ -85,9 +85,9 @@ def test_no_evidence_makes_the_reader_raise_or_invent_an_answer(evidence):
 @pytest.mark.parametrize(
     ("module", "heavy"),
     [
-        ("capture.page_replies", "playwright"),
+        ("capture.parsing.replies", "playwright"),
         ("capture.trouble", "playwright httpx selectolax"),
-        ("waves.engines", "playwright httpx selectolax"),
+        ("waves.running.engines", "playwright httpx selectolax"),
     ],
 )
 def test_a_library_is_loaded_only_when_it_is_needed(module, heavy):

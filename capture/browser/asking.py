@@ -14,7 +14,7 @@ from ..parsing.answer_text import is_placeholder
 from ..reply import Reading
 from ..trouble import named
 from .prompt import type_question
-from .tab import Failure, Tab, View, misfit
+from .tab import Failure, Glimpse, Tab, misfit
 from .traffic import Traffic
 from .watch import CONTROL_SECONDS, Still, Watch
 
@@ -37,7 +37,7 @@ class Memory:
     replies: set[int] = field(default_factory=set)  # hashes
 
 
-class Draw:
+class Asking:
     def __init__(self, page: Page, engine: PageEngine, memory: Memory, *, signed_in: bool) -> None:
         self.engine = engine
         self.tab = Tab(page, engine)
@@ -63,12 +63,12 @@ class Draw:
             await self._send(await self._type(question))
         self.step = "answer"
         signalled = await self._wait_for_end()
-        if self._watch.view.reply:
+        if self._watch.glimpse.reply:
             self._memory.replies.update(
-                hash(text) for text in set(self._watch.view.texts) - {"", *self.tab.old}
+                hash(text) for text in set(self._watch.glimpse.texts) - {"", *self.tab.old}
             )
             await self._expand()
-            if self.engine.open_chips and (chips := self._watch.view.shown.get("chips")):
+            if self.engine.open_chips and (chips := self._watch.glimpse.shown.get("chips")):
                 await self._open_chips(chips)
         return signalled
 
@@ -86,7 +86,7 @@ class Draw:
         return self.tab.visible(selector).first
 
     def _lacking(self, key: str) -> Failure:
-        if "signed_out" in self._watch.view.shown:
+        if "signed_out" in self._watch.glimpse.shown:
             return Failure(named(Outcome.LOGIN_REQUIRED, "it offers a sign-in and no chat"))
         return misfit(f"{key} = {getattr(self.engine, key)} matches nothing visible on the page.")
 
@@ -108,7 +108,7 @@ class Draw:
             await self._click(await self._require("new_chat"))
         for selector in self.engine.prepare:
             self.step = "prepare"
-            async for _ in self._watch.views():
+            async for _ in self._watch.glimpses():
                 if await self.tab.visible(selector).count():
                     break
             else:
@@ -124,13 +124,13 @@ class Draw:
         self.step = "private_mode"
         switched = False
         # A guest has no account in which one draw could be remembered for the next.
-        async for view in self._watch.views():
-            if "private_mode" in view.shown:
-                return self._passed(view.shown["private_mode"])
-            if "private_switch" in view.shown and not switched:
-                await self._click(self.tab.visible(view.shown["private_switch"]).first)
+        async for glimpse in self._watch.glimpses():
+            if "private_mode" in glimpse.shown:
+                return self._passed(glimpse.shown["private_mode"])
+            if "private_switch" in glimpse.shown and not switched:
+                await self._click(self.tab.visible(glimpse.shown["private_switch"]).first)
                 switched = True
-            elif not switched and (not self._signed_in or "signed_out" in view.shown):
+            elif not switched and (not self._signed_in or "signed_out" in glimpse.shown):
                 return self._passed("not needed for a guest")
         if self._signed_in:
             raise misfit(
@@ -141,15 +141,17 @@ class Draw:
     async def _await_greetings(self) -> None:
         """Lets the page finish what it says unasked. Only the first load has to wait for silence."""
         known, still, quiet = self._memory.greetings, Still(), min(self.engine.quiet_seconds, 2)
-        async for view in self._watch.views(GREETING_SECONDS):
-            seconds = still.seconds((view.texts, "busy" in view.shown))
-            if "busy" in view.shown or "prompt_box" not in view.shown:
+        async for glimpse in self._watch.glimpses(GREETING_SECONDS):
+            seconds = still.seconds((glimpse.texts, "busy" in glimpse.shown))
+            if "busy" in glimpse.shown or "prompt_box" not in glimpse.shown:
                 continue
-            if view.texts == known or (seconds >= quiet and len(view.texts) >= len(known or [])):
+            if glimpse.texts == known or (seconds >= quiet and len(glimpse.texts) >= len(known or [])):
                 break
         if known is None:
-            self._memory.greetings = self._watch.view.texts
-        elif any(hash(text) in self._memory.replies for text in self._watch.view.texts if text not in known):
+            self._memory.greetings = self._watch.glimpse.texts
+        elif any(
+            hash(text) in self._memory.replies for text in self._watch.glimpse.texts if text not in known
+        ):
             self.step = "new_chat"
             raise misfit(
                 "The page brought back an earlier conversation, which would colour the answer. "
@@ -162,7 +164,7 @@ class Draw:
         if not (selector := await self._watch.find("prompt_box")):
             raise self._lacking("prompt_box")
         box = self.tab.visible(selector).first
-        if self._watch.view.dialogs and not await box.evaluate(
+        if self._watch.glimpse.dialogs and not await box.evaluate(
             "box => !!box.closest('dialog, [role=dialog]')"
         ):
             await self.tab.page.keyboard.press("Escape")
@@ -178,7 +180,7 @@ class Draw:
         button = await self._watch.find("submit", patience) if self.engine.submit else None
         if self.engine.submit and not button and not is_optional:
             raise self._lacking("submit")
-        box = self.tab.visible(self._watch.view.shown.get("prompt_box", self.engine.prompt_box[0])).first
+        box = self.tab.visible(self._watch.glimpse.shown.get("prompt_box", self.engine.prompt_box[0])).first
         if button and not await self._is_clickable(self.tab.visible(button).first):
             # A page that was still starting may have lost or overlooked the text.
             await box.clear()
@@ -196,37 +198,41 @@ class Draw:
     async def _wait_for_end(self) -> bool:
         engine, still = self.engine, Still()
         signalled = waiting = False
-        async for view in self._watch.views(engine.timeout_seconds):
-            busy = "busy" in view.shown
-            self.signals.update(key for key, seen in (("busy", view.saw_busy), ("done", view.done)) if seen)
-            reply = "" if is_placeholder(view.reply) else view.reply
-            seconds = still.seconds((view.reply, view.sources, busy, view.done, self.traffic.is_open))
-            signalled = not busy and (view.done if engine.done and reply else "busy" in self.signals)
+        async for glimpse in self._watch.glimpses(engine.timeout_seconds):
+            busy = "busy" in glimpse.shown
+            self.signals.update(
+                key for key, seen in (("busy", glimpse.saw_busy), ("done", glimpse.done)) if seen
+            )
+            reply = "" if is_placeholder(glimpse.reply) else glimpse.reply
+            seconds = still.seconds(
+                (glimpse.reply, glimpse.sources, busy, glimpse.done, self.traffic.is_open)
+            )
+            signalled = not busy and (glimpse.done if engine.done and reply else "busy" in self.signals)
             waiting = busy or bool(reply)
             broken = self.traffic.failure(reply)
-            if broken and not view.done:
+            if broken and not glimpse.done:
                 if seconds >= engine.quiet_seconds:
                     raise Failure(broken)
-            elif not busy and seconds >= self._patience(view, reply, signalled):
-                if reply or "signed_out" not in view.shown:
+            elif not busy and seconds >= self._patience(glimpse, reply, signalled):
+                if reply or "signed_out" not in glimpse.shown:
                     return signalled
                 break
-        if broken := self.traffic.failure(self._watch.view.reply):
+        if broken := self.traffic.failure(self._watch.glimpse.reply):
             raise Failure(broken)
         if waiting:
             detail = f"The reply had not ended after {engine.timeout_seconds:g} s. Check busy and done."
             raise Failure(Reading(Outcome.TIMED_OUT, detail=detail))
-        if "signed_out" in self._watch.view.shown:
+        if "signed_out" in self._watch.glimpse.shown:
             raise self._lacking("answer")
         return signalled
 
-    def _patience(self, view: View, reply: str, signalled: bool) -> float:
+    def _patience(self, glimpse: Glimpse, reply: str, signalled: bool) -> float:
         """How long the page must stay as it is before the reply counts as over."""
         engine = self.engine
         if not reply:
-            is_over = (signalled and not self.traffic.is_open) or "no_answer" in view.shown
+            is_over = (signalled and not self.traffic.is_open) or "no_answer" in glimpse.shown
             return 5 * engine.quiet_seconds if is_over else float("inf")
-        if signalled and (view.done or not self.traffic.is_open):
+        if signalled and (glimpse.done or not self.traffic.is_open):
             return engine.settle_seconds
         if engine.done and engine.preset is None:
             return float("inf")
@@ -240,8 +246,8 @@ class Draw:
                 if await self.tab.visible(selector).count():
                     await self.tab.visible(selector).first.click(timeout=3000)
                     still = Still()
-                    async for view in self._watch.views(self.engine.quiet_seconds):
-                        if still.seconds((view.reply, view.sources)) >= self.engine.settle_seconds:
+                    async for glimpse in self._watch.glimpses(self.engine.quiet_seconds):
+                        if still.seconds((glimpse.reply, glimpse.sources)) >= self.engine.settle_seconds:
                             break
 
     async def _open_chips(self, chips: str) -> None:
