@@ -1,5 +1,7 @@
 """The columns of a draw, which the archive, answer files and the analysis share."""
 
+from enum import StrEnum
+
 import polars as pl
 
 CELL = ["intent_id", "phrasing_id", "engine"]
@@ -33,8 +35,31 @@ DRAW = pl.Schema(
         "attempt": pl.Int32,
         "reading": pl.Int32,  # counts the times that one attempt's evidence was parsed
         "source": pl.String,  # the import that brought it; null for a captured draw
+        "battery": pl.String,  # the battery that the question belongs to; null for an ordinary question
+        "battery_condition": pl.String,  # and the persona, "baseline" or "none" under which it was asked
     }
 )
+BATTERY_COLUMNS = ["battery", "battery_condition"]
+
+
+class QuestionKind(StrEnum):
+    OPEN = "open"  # answered in the engine's own words
+    BATTERY = "battery"  # answered with ratings or letters, which are scored
+
+
+def question_kind() -> pl.Expr:
+    """Each draw's QuestionKind. It goes by the column `battery`: an id carries no meaning."""
+    is_battery = pl.col("battery").is_not_null()
+    kind = pl.when(is_battery).then(pl.lit(QuestionKind.BATTERY.value))
+    return kind.otherwise(pl.lit(QuestionKind.OPEN.value)).alias("question_kind")
+
+
+class WaveState(StrEnum):
+    COMPLETE = "complete"  # closed, and every planned draw was observed
+    INCOMPLETE = "incomplete"  # closed with draws that failed or were never asked
+    UNFINISHED = "unfinished"  # not closed yet, as `status` and the tables put it
+    OPEN = "open"  # the same, as the result of `wave` puts it
+    IMPORTED = "imported"  # captured elsewhere, so nothing was planned
 
 
 def in_wave_order(waves: pl.DataFrame) -> pl.DataFrame:

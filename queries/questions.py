@@ -29,6 +29,12 @@ HEADERS = {
 
 
 @dataclass(frozen=True)
+class BatteryCondition:
+    name: str  # of the battery
+    condition: str  # a persona, "baseline" or "none"
+
+
+@dataclass(frozen=True)
 class Question:
     intent_id: str
     phrasing_id: str
@@ -36,6 +42,7 @@ class Question:
     topic: str | None = None
     system: str | None = None  # replaces the engine's system prompt; "" means none
     engines: tuple[str, ...] | None = None  # the only engines to ask
+    battery: BatteryCondition | None = None  # None for an ordinary question
 
 
 def intent_from(question: str) -> str:

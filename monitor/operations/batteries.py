@@ -6,7 +6,6 @@ from ...analysis.batteries.features import Scores
 from ...analysis.batteries.item_scores import ASKED, score_draws, score_imported
 from ...queries.batteries.prompts import Form
 from ...queries.errors import BadInput
-from ...queries.settings.batteries import PREFIX
 from ...waves.archive import draws as stored
 from ...waves.archive.database import Reader
 from ...waves.importing.scores import current_scores, stored_scores
@@ -19,8 +18,8 @@ def gather_scores(reader: Reader, forms: dict[str, Form]) -> Scores | None:
     for form in forms.values():
         if form.battery.scales and not form.items:
             _check_scales(form, stored_scores(reader))
-    where = "starts_with(intent_id, ?) AND outcome = 'answered' AND excluded IS NULL"
-    draws, imported = stored.draws(reader, ASKED, where, [PREFIX]), current_scores(reader)
+    where = "battery IS NOT NULL AND outcome = 'answered' AND excluded IS NULL"
+    draws, imported = stored.draws(reader, ASKED, where), current_scores(reader)
     return Scores(
         pl.concat([score_draws(draws, forms), score_imported(imported, forms)]),
         # What is left of an item's row keeps its wave in the order of the imports.

@@ -12,7 +12,7 @@ from typing import Self
 import polars as pl
 
 from ...exports.answers import ENDINGS, is_export, write_answers
-from ...queries.draws import DRAW, IDENTITY
+from ...queries.draws import DRAW, IDENTITY, QuestionKind, question_kind
 from ...queries.errors import BadInput
 from ...queries.files import write_text
 from ...queries.tabular.dates import DateOrder
@@ -110,7 +110,8 @@ class Storing(StudyFolder):
 
     def _start_from(self, draws: pl.DataFrame, sources: Sequence[Path]) -> None:
         self._require_empty(sources)
-        asked = draws.sort("captured_at", maintain_order=True).unique(
+        ordinary = draws.filter(question_kind() == QuestionKind.OPEN)  # a battery's come from its own files
+        asked = ordinary.sort("captured_at", maintain_order=True).unique(
             ["intent_id", "phrasing_id"], keep="last", maintain_order=True
         )
         questions = asked.select("intent_id", "phrasing_id", "question", "topic").sort(
@@ -118,7 +119,8 @@ class Storing(StudyFolder):
         )
         listed = questions.filter(pl.struct("intent_id", tidy(pl.col("question"))).is_first_distinct())
         self._write_settings()  # first, so that a folder left by Ctrl-C is still taken for a study
-        write_answers(listed, self.path / "questions.csv")
+        if listed.height:
+            write_answers(listed, self.path / "questions.csv")
 
     def draws(self) -> pl.DataFrame:
         """Every draw, as its last attempt. `excluded` holds the reason where one was set aside."""

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from ..errors import BadInput
 from ..files import fingerprint
-from ..questions import QUESTION_LIMIT, Question
+from ..questions import QUESTION_LIMIT, BatteryCondition, Question
 from ..settings.apis import ApiEngine
-from ..settings.batteries import PREFIX, Battery
+from ..settings.batteries import Battery
 from ..settings.study import Settings
 from .items import LETTERS, Item, read_items
 from .personas import Persona, read_personas
@@ -149,9 +149,11 @@ def battery_questions(forms: dict[str, Form], settings: Settings) -> list[Questi
         named = None if form.battery.engines is None else tuple(form.battery.engines)
         for condition, system in form.systems.items():
             engines = apis if named is None and system else named
-            intent = f"{PREFIX}{form.name}:{condition}"
+            intent = f"battery:{form.name}:{condition}"  # only a name: nothing reads it
+            battery = BatteryCondition(form.name, condition)
             questions += [
-                Question(intent, key, text, None, system, engines) for key, text in form.prompts.items()
+                Question(intent, phrasing, prompt, system=system, engines=engines, battery=battery)
+                for phrasing, prompt in form.prompts.items()
             ]
     if len(questions) > QUESTION_LIMIT:
         raise BadInput(

@@ -8,8 +8,6 @@ import json
 import logging
 import shutil
 import tempfile
-import time
-import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -24,7 +22,8 @@ from filelock import AcquireReturnProxy, FileLock, Timeout
 from ...queries.draws import DRAW
 from ...queries.errors import DriftfloorError
 from ...queries.files import replacing
-from .migrations import STEPS, migrate, version
+from .batches import TABLES, batches_in, not_yet_in, rows_of, write_batch
+from .migrations import current_format, format_of, migrate
 
 QUIET_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 3, 600
 _HELD_ELSEWHERE = ("Could not set lock", "used by another process", "File is already open")
@@ -73,14 +72,7 @@ class Archive:
         self._append("records", pl.DataFrame([row]))
 
     def _append(self, table: str, rows: pl.DataFrame) -> None:
-        batch = f"{time.time_ns():020}-{uuid.uuid4().hex[:8]}"
-        with replacing(self._pending / f"{batch}.{table}") as partial:
-            rows.with_columns(batch=pl.lit(batch)).with_row_index("row").write_parquet(
-                partial,
-                compression="lz4",
-                statistics=False,
-                row_group_size=8192,  # which DuckDB reads in parallel
-            )
+        write_batch(self._pending, table, rows)
 
     def flush(self) -> None:
         """Moves pending batches into the archive, unless it is in use. They are safe either way."""
@@ -93,29 +85,29 @@ class Archive:
                 return
             stack.enter_context(connection)
             migrate(connection)
-            waiting = self._waiting()
-            new = _unapplied(connection, waiting)
-            # A large batch then goes straight into the file, and is not first written to the log as well.
+            waiting = batches_in(self._pending)
+            new = not_yet_in(connection, waiting)
             connection.execute("SET checkpoint_threshold = '1MB'; BEGIN")
-            for table, files in new.items():
-                connection.execute(f"INSERT INTO {table} BY NAME {_select(files)}")
-                connection.execute("INSERT INTO batches SELECT unnest(?)", [[file.stem for file in files]])
+            for queries in rows_of(new):
+                for table, rows in queries.items():
+                    connection.execute(f"INSERT INTO {table} BY NAME {rows}")
+            connection.execute("INSERT INTO batches SELECT unnest(?)", [[batch.id for batch in new]])
             connection.execute("COMMIT")
-            for file in waiting:
-                file.unlink()
+            for batch in waiting:
+                batch.path.unlink()
 
     @contextmanager
     def read(self) -> Iterator[Reader]:
         with self._our_turn(), self._explained(), ExitStack() as stack:
             connection = self._open(read_only=True) if self.path.exists() else None
-            if connection is not None and version(stack.enter_context(connection)) < len(STEPS):
+            if connection is not None and format_of(stack.enter_context(connection)) < current_format():
                 connection.close()
                 connection = None
             if connection is None:
                 connection = stack.enter_context(self._copy())
-            new = _unapplied(connection, self._waiting())
-            for table in ("draws", "records"):
-                more = f"UNION ALL BY NAME {_select(new[table])}" if table in new else ""
+            new = rows_of(not_yet_in(connection, batches_in(self._pending)))
+            for table in TABLES:
+                more = " ".join(f"UNION ALL BY NAME ({rows[table]})" for rows in new if table in rows)
                 connection.execute(f"CREATE TEMP VIEW all_{table} AS SELECT * FROM {table} {more}")
             connection.execute("SET memory_limit = '400MB'")  # it would keep every block that it has read
             yield Reader(connection)
@@ -129,9 +121,6 @@ class Archive:
             return self._turn.acquire(timeout=LONGEST_WAIT_SECONDS)
         except Timeout:
             raise DriftfloorError(held) from None
-
-    def _waiting(self) -> list[Path]:
-        return sorted(self._pending.glob("[0-9]*.*"))
 
     def _open(self, *, read_only: bool) -> duckdb.DuckDBPyConnection | None:
         """None if another program, such as a notebook, holds the file."""
@@ -178,22 +167,3 @@ def _connect(path: Path, read_only: bool = False) -> duckdb.DuckDBPyConnection:
         "SET TimeZone = 'UTC'; SET memory_limit = '1GB'"
     )
     return connection
-
-
-def _unapplied(connection: duckdb.DuckDBPyConnection, files: list[Path]) -> dict[str, list[Path]]:
-    """Batches by table, without those that a crash left behind after their commit."""
-    if not files:
-        return {}
-    applied = connection.execute("SELECT batch FROM batches WHERE batch >= ?", [files[0].stem]).fetchall()
-    tables: dict[str, list[Path]] = {}
-    for file in files:
-        if (file.stem,) not in applied:
-            tables.setdefault(file.suffix[1:], []).append(file)
-    return tables
-
-
-def _select(files: list[Path]) -> str:
-    # A view takes no parameters, and DuckDB reads these characters in a path as wildcards.
-    literal = str.maketrans({"'": "''", "[": "[[]", "*": "[*]", "?": "[?]"})
-    names = ", ".join(f"'{str(file).translate(literal)}'" for file in files)
-    return f"SELECT * FROM read_parquet([{names}], union_by_name = true, hive_partitioning = false)"

@@ -8,7 +8,8 @@ from typing import Self, get_args
 import polars as pl
 
 from ...capture.trouble import SHORT_REPLY, failure_in_reply
-from ...queries.draws import DRAW
+from ...queries.batteries.released_ids import with_batteries_from_released_ids
+from ...queries.draws import BATTERY_COLUMNS, DRAW
 from ...queries.errors import BadInput
 from ...queries.outcomes import Outcome
 from ...queries.questions import HEADERS as QUESTION_HEADERS
@@ -39,7 +40,7 @@ _KNOWN_AS = {
     "persona": "persona",
 }
 HEADERS = (
-    {name: [name] for name in [*DRAW, "excluded"] if name != "source"}
+    {name: [name] for name in [*DRAW, "excluded"] if name not in ("source", *BATTERY_COLUMNS)}
     | QUESTION_HEADERS
     | {name: headers.split() for name, headers in _KNOWN_AS.items()}
 )
@@ -87,6 +88,8 @@ def read_answers(path: Path, options: ImportOptions, history: History) -> Answer
     ours = {"evidence_sha256", "sent", "setup"} <= set(found)
     if ours and table.unit == "line":
         table = replace(table, frame=unguarded(table.frame))
+    if ours:
+        found |= _battery_columns(table)
 
     def column(name: str) -> pl.Expr:
         if name not in found:
@@ -95,7 +98,10 @@ def read_answers(path: Path, options: ImportOptions, history: History) -> Answer
             return pl.col(found[name])
         return (trimmed if name == "answer" else tidy)(pl.col(found[name]))
 
-    frame = table.frame.select("#", *(column(name).alias(name) for name in HEADERS if name != "citations"))
+    names = [name for name in [*HEADERS, *BATTERY_COLUMNS] if name != "citations"]
+    frame = table.frame.select("#", *(column(name).alias(name) for name in names))
+    if ours and "battery" not in found:  # the first release wrote it
+        frame = with_batteries_from_released_ids(frame)
     if not ours:
         frame = frame.with_columns(
             audience=pl.concat_str(
@@ -124,6 +130,12 @@ def read_answers(path: Path, options: ImportOptions, history: History) -> Answer
         history.check_waves(frame)
     draws, described = with_replicates(frame, options.wave_by), _described(table, found, options)
     return AnswerFile(replace(table, frame=pl.DataFrame()), options, draws, *described, rows - draws.height)
+
+
+def _battery_columns(table: Table) -> dict[str, str]:
+    """Both or neither. Only our own exports are asked: a tracker's `battery` is another thing."""
+    found = {name: key for name in BATTERY_COLUMNS if (key := table.find([name]))}
+    return found if len(found) == len(BATTERY_COLUMNS) else {}
 
 
 def _described(

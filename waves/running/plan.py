@@ -8,10 +8,11 @@ from typing import Any, Self
 
 import polars as pl
 
+from ...queries.batteries.released_ids import battery_in_released_ids
 from ...queries.draws import IDENTITY
 from ...queries.files import fingerprint
 from ...queries.outcomes import OBSERVED, Outcome
-from ...queries.questions import Question
+from ...queries.questions import BatteryCondition, Question
 from ..archive import draws as stored
 from ..archive.database import Archive, Reader, Record
 
@@ -49,6 +50,8 @@ class Plan:
         """The columns of a draw that are known before it is asked."""
         asked = {key: getattr(question, key) for key in ("intent_id", "phrasing_id", "topic", "question")}
         return asked | {
+            "battery": question.battery and question.battery.name,
+            "battery_condition": question.battery and question.battery.condition,
             "wave": self.name,
             "engine": engine,
             "replicate": replicate,
@@ -66,10 +69,19 @@ class Plan:
         body = {key: value for key, value in record.body.items() if key != "planned"}
         body["opened_at"], body["deadline"] = record.recorded_at, datetime.fromisoformat(body["deadline"])
         body["questions"] = [
-            Question(**q | {"engines": None if q["engines"] is None else tuple(q["engines"])})
+            Question(
+                **q
+                | {"engines": None if q["engines"] is None else tuple(q["engines"]), "battery": _battery(q)}
+            )
             for q in body["questions"]
         ]
         return cls(**body)
+
+
+def _battery(question: dict[str, Any]) -> BatteryCondition | None:
+    if "battery" not in question:
+        return battery_in_released_ids(question["intent_id"], question["phrasing_id"])
+    return question["battery"] and BatteryCondition(**question["battery"])
 
 
 @dataclass(frozen=True)

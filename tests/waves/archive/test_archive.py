@@ -46,7 +46,7 @@ def test_a_command_that_keeps_the_archive_is_waited_for_and_then_named(tmp_path,
 def test_an_older_archive_opens_whole_and_a_newer_one_is_refused(tmp_path):
     study = study_of(tmp_path, frame(waves=1))
     steps = list(migrations.STEPS)
-    migrations.STEPS.append("ALTER TABLE draws ADD COLUMN later VARCHAR")
+    migrations.STEPS.append([migrations.NewColumn("draws", "later", "VARCHAR")])
     try:
         assert study.draws().height == 40
         study.archive.flush()
