@@ -6,7 +6,8 @@ from urllib.parse import urlsplit
 from ..queries.outcomes import Outcome
 from .reply import Reading
 
-SHORT_REPLY = 300
+SHORT_REPLY = 300  # characters; a notice has a sentence or two, and an answer that discusses one has more
+QUOTED_CHARACTERS = 200  # of a notice or an error, in the one line that says why a draw failed
 PHRASES = {
     Outcome.BLOCKED: (
         r"(please )?(verify|confirm) (that )?you('re| are) (a )?human",
@@ -40,6 +41,7 @@ ENDING = (
     r"(\s*($|[.!,:;…(\n—–-])| (while|when (generating|processing)|please|try|for (today|now|the|this)|of \w+"
     r"|from your|in \d|on our|until|generating|processing|doing what|to your conversations)\b)"
 )
+ASKS_ABOUT_A_STATUS = re.compile(r"\b(http|status|error|code) [45]\d\d\b")
 LOGIN_ADDRESS = re.compile(r"^(auth|accounts|login)\.|/(log|sign)[-_]?in(/|$)", re.I)
 ADVICE = {
     Outcome.BLOCKED: "The site shows a challenge or a block",
@@ -50,7 +52,7 @@ ADVICE = {
 
 
 def named(outcome: Outcome, sign: str) -> Reading:
-    return Reading(outcome, detail=f"{ADVICE[outcome]}: {' '.join(sign.split())[:200]}")
+    return Reading(outcome, detail=f"{ADVICE[outcome]}: {' '.join(sign.split())[:QUOTED_CHARACTERS]}")
 
 
 def _plain(text: str) -> str:
@@ -62,15 +64,14 @@ def failure_in_reply(text: str, question: str) -> Reading | None:
     if len(text) > SHORT_REPLY:
         return None
     reply, asked = _plain(text), _plain(question)
-    found = [o for o, wording in WORDING.items() if re.match(f"{APOLOGY}({wording}){ENDING}", reply)]
-    if not found:
+    openings = (wording for wording in WORDING.values() if re.match(f"{APOLOGY}({wording}){ENDING}", reply))
+    if not (opening := next(openings, None)):
+        return None
+    is_on_topic = re.search(opening, asked) or ASKS_ABOUT_A_STATUS.search(asked)
+    if is_on_topic and "try again" not in reply:
         return None
     # "Something went wrong. You have reached your limit." is a limit.
-    outcome = next(o for o, wording in WORDING.items() if re.search(wording, reply))
-    on_topic = re.search(WORDING[found[0]], asked) or re.search(
-        r"\b(http|status|error|code) [45]\d\d\b", asked
-    )
-    return None if on_topic and "try again" not in reply else named(outcome, text)
+    return named(next(outcome for outcome, wording in WORDING.items() if re.search(wording, reply)), text)
 
 
 def failure_in_notices(notices: list[str]) -> Reading | None:

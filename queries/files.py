@@ -15,6 +15,7 @@ from polars.exceptions import PolarsError
 from .errors import BadInput, DriftfloorError
 
 _ESCAPED = ["utf-7", "hz", "iso2022_jp_2", "iso2022_jp_2004", "iso2022_jp_ext", "iso2022_kr"]
+_SOUND_PER_STRAY = 2  # text in a code page seldom forms valid UTF-8 by chance, and never this often
 
 
 def as_stream(path: Path, data: bytes) -> io.TextIOWrapper:
@@ -34,7 +35,7 @@ def _refuse_damaged_utf8(path: Path, data: bytes) -> None:
     text = data.decode(errors="replace")
     stray = text.count("\ufffd")
     sound = len(text) - len(text.encode("ascii", "ignore")) - stray  # other characters beyond ASCII
-    if stray and (text.startswith("\ufeff") or sound >= 2 * stray):
+    if stray and (text.startswith("\ufeff") or sound >= _SOUND_PER_STRAY * stray):
         line = text.count("\n", 0, text.index("\ufffd")) + 1
         raise BadInput(
             f"{path}, line {line}: a character here is cut short or in another encoding than the rest of the "

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 
 class Outcome(StrEnum):
-    ANSWERED = "answered"  # may truly cite nothing; a refusal written as prose is an answer
+    ANSWERED = "answered"  # may truly cite nothing; a refusal written in words is an answer
     NO_ANSWER = "no_answer"  # the engine chose to give none, such as no AI Overview
     LOGIN_REQUIRED = "login_required"
     BLOCKED = "blocked"

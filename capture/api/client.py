@@ -14,10 +14,10 @@ from ...queries.outcomes import Outcome
 from ..private import secret, secrets_file
 from ..reply import Capture, Reading
 from .errors import is_final, may_retry, refusal, retry_after_seconds
-from .requests import Api, Json, request
+from .requests import Api, Dialect, Json, request
 
-MOST_BYTES = 20_000_000
-MOST_TURNS = 5
+MOST_BYTES = 20_000_000  # real replies, with their search results, are far below 1 MB
+MOST_PARTS = 5  # of a reply that pauses; each is paid for, so one that never ends must be given up
 SHORTEST_SECRET = 8  # local servers take keys such as "none", which are also words in their answers
 
 
@@ -56,9 +56,9 @@ class _Visit:
         return replace(capture, sent=question, system_sent=system)
 
     async def _converse(self, url: str, body: Json) -> Capture:
-        """Anthropic may pause a long turn, and goes on when it is sent what it has written so far."""
+        """Anthropic may pause a long reply, and goes on when it is sent what it has written so far."""
         replies: list[str] = []
-        while len(replies) < MOST_TURNS:
+        while len(replies) < MOST_PARTS:
             response, text = await self._post(url, body)
             if not response.is_success:
                 status, headers = response.status_code, response.headers
@@ -70,7 +70,7 @@ class _Visit:
                     final=is_final(status, text),
                 )
             replies.append(text)
-            if self._api.dialect != "anthropic" or (written := _paused(text)) is None:
+            if self._api.dialect is not Dialect.ANTHROPIC or (written := _paused(text)) is None:
                 break
             body["messages"].append({"role": "assistant", "content": written})
         return Capture(evidence=replies[0] if len(replies) == 1 else f"[{','.join(replies)}]")
@@ -80,7 +80,7 @@ class _Visit:
         if self._key:
             header = self._api.key_header
             headers |= {header: self._key} if header else {"Authorization": f"Bearer {self._key}"}
-        content = json.dumps(body)  # as ASCII, since a paused turn can hold half of an emoji
+        content = json.dumps(body)  # as ASCII, since a paused reply can hold half of an emoji
         received = bytearray()
         async with self._http.stream("POST", url, content=content, headers=headers) as response:
             async for chunk in response.aiter_bytes():

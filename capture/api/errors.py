@@ -11,6 +11,9 @@ from email.utils import parsedate_to_datetime
 from ...queries.outcomes import Outcome
 from ..reply import Reading
 
+QUOTED_CHARACTERS = 300  # enough for a vendor's message, and not for a proxy's error page
+LONGEST_WAIT_SECONDS = 30 * 86400  # no quota runs longer than a month, so more than this is a server's slip
+
 # An error can quote the question, so none of these is a phrase that a question would hold.
 _SPENT = re.compile(r"insufficient_quota|billing_error|Your credit balance is too low|PerDay")
 _BAD_KEY = re.compile(r"API_KEY_INVALID|API key not valid|authentication_error|Incorrect API key")
@@ -34,7 +37,7 @@ def refusal(status: int, text: str) -> Reading:
         outcome = Outcome.TIMED_OUT if status in (408, 504) else Outcome.ERROR
     with suppress(ValueError, LookupError, TypeError, RecursionError):
         text = str(json.loads(text)["error"]["message"])
-    return Reading(outcome, detail=f"HTTP {status}: {' '.join(text.split())[:300]}")
+    return Reading(outcome, detail=f"HTTP {status}: {' '.join(text.split())[:QUOTED_CHARACTERS]}")
 
 
 def is_final(status: int, text: str) -> bool:
@@ -59,5 +62,5 @@ def retry_after_seconds(headers: Mapping[str, str], text: str = "") -> float | N
     ):
         with suppress(ValueError, TypeError, OverflowError):
             if math.isfinite(seconds := read()):
-                return min(max(seconds, 0), 30 * 86400)
+                return min(max(seconds, 0), LONGEST_WAIT_SECONDS)
     return None

@@ -8,7 +8,7 @@ from typing import Any
 from ...queries.outcomes import Outcome
 from ..reply import Reading
 from .errors import refusal
-from .requests import Api, Json, setup
+from .requests import Api, Dialect, Json, setup
 
 _ENDINGS = {
     Outcome.ANSWERED: "completed stop end_turn eos stop_sequence",
@@ -92,7 +92,8 @@ def _responses(body: Json, _api: Api) -> _Reply:
     notes = [note for part in parts for note in part.get("annotations") or []]
     reply.cited = [note.get("url") for note in notes if "file_id" not in note] or body.get("citations") or []
     searches = _each(body["output"], "search_results")
-    _take_markers(reply, {str(hit["id"]): hit.get("url") for s in searches for hit in s["results"] or []})
+    hits = [hit for search in searches for hit in search["results"] or []]
+    _take_markers(reply, {str(hit["id"]): hit.get("url") for hit in hits})
     reply.searched = bool(searches or _each(body["output"], "web_search_call"))
     return reply
 
@@ -114,8 +115,8 @@ def _chat(body: Json, _api: Api) -> _Reply:
 
 
 def _anthropic(body: Json | list[Json], _api: Api) -> _Reply:
-    turns = body if isinstance(body, list) else [body]
-    blocks = [block for turn in turns for block in turn["content"]]
+    parts = body if isinstance(body, list) else [body]
+    blocks = [block for part in parts for block in part["content"]]
     stretches: list[list[Json]] = [[]]
     for block in blocks:
         if block["type"] == "text":
@@ -123,10 +124,12 @@ def _anthropic(body: Json | list[Json], _api: Api) -> _Reply:
         elif block["type"] == "server_tool_use":
             stretches.append([])
     # What comes before a search and cites nothing only announces the search.
-    kept = [s for s in stretches[:-1] if any(block.get("citations") for block in s)] + stretches[-1:]
-    reply = _Reply(turns[-1]["stop_reason"], model=turns[-1].get("model"))
+    *earlier, last = stretches
+    kept = [stretch for stretch in earlier if any(block.get("citations") for block in stretch)] + [last]
+    reply = _Reply(parts[-1]["stop_reason"], model=parts[-1].get("model"))
     reply.text = "\n\n".join("".join(block["text"] for block in stretch) for stretch in kept)
-    reply.cited = [note.get("url") for s in kept for block in s for note in block.get("citations") or []]
+    notes = [note for stretch in kept for block in stretch for note in block.get("citations") or []]
+    reply.cited = [note.get("url") for note in notes]
     results = [block["content"] for block in _each(blocks, "web_search_tool_result")]
     reply.searched = any(isinstance(result, list) for result in results)
     if results and not reply.searched and reply.ending == "end_turn":
@@ -177,10 +180,10 @@ def _mistral(body: Json, api: Api) -> _Reply:
 
 
 _DIALECTS = {
-    "responses": _responses,
-    "chat": _chat,
-    "anthropic": _anthropic,
-    "gemini": _gemini,
-    "interactions": _interactions,
-    "mistral": _mistral,
+    Dialect.RESPONSES: _responses,
+    Dialect.CHAT: _chat,
+    Dialect.ANTHROPIC: _anthropic,
+    Dialect.GEMINI: _gemini,
+    Dialect.INTERACTIONS: _interactions,
+    Dialect.MISTRAL: _mistral,
 }

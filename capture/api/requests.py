@@ -2,6 +2,7 @@
 
 import tomllib
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,20 @@ from ...queries.settings.apis import ApiEngine
 Json = dict[str, Any]
 
 
+class Dialect(StrEnum):
+    """A shape of requests and replies, which several vendors may share."""
+
+    RESPONSES = "responses"
+    CHAT = "chat"
+    ANTHROPIC = "anthropic"
+    GEMINI = "gemini"
+    INTERACTIONS = "interactions"
+    MISTRAL = "mistral"
+
+
 @dataclass(frozen=True)
 class Api:
-    dialect: str
+    dialect: Dialect
     base_url: str
     model: str
     params: Json
@@ -48,22 +60,23 @@ def resolve(name: str, engine: ApiEngine) -> Api:
         )
     if engine.search is False:
         values.pop("search_params", None)
+    values["dialect"] = Dialect(values["dialect"])
     return Api(**values)
 
 
 def request(api: Api, question: str, system: str | None) -> tuple[str, Json]:
     """The address and the body."""
-    turn = {"role": "user", "content": question}
+    asked = {"role": "user", "content": question}
     cap, system = api.max_tokens, system or None
     body: Json
     match api.dialect:
-        case "responses":
+        case Dialect.RESPONSES:
             path = "responses"
             body = {"input": question, "instructions": system, "max_output_tokens": cap, "store": False}
-        case "anthropic":
+        case Dialect.ANTHROPIC:
             path = "messages"
-            body = {"messages": [turn], "system": system, "max_tokens": cap}
-        case "gemini":
+            body = {"messages": [asked], "system": system, "max_tokens": cap}
+        case Dialect.GEMINI:
             path = f"models/{quote(api.model.removeprefix('models/'), safe='')}:generateContent"
             body = {
                 "model": None,
@@ -71,24 +84,27 @@ def request(api: Api, question: str, system: str | None) -> tuple[str, Json]:
                 "systemInstruction": system and {"parts": [{"text": system}]},
                 "generationConfig": cap and {"maxOutputTokens": cap},
             }
-        case "interactions":
+        case Dialect.INTERACTIONS:
             path = "interactions"
             body = {"input": question, "system_instruction": system, "store": False}
             body["generation_config"] = cap and {"max_output_tokens": cap}
-        case "mistral":
+        case Dialect.MISTRAL:
             path = "conversations"
             body = {"inputs": question, "instructions": system, "store": False}
             body["completion_args"] = {"max_tokens": cap}
-        case _:
+        case Dialect.CHAT:
             path = "chat/completions"
-            body = {"messages": [{"role": "system", "content": system}, turn] if system else [turn]}
+            body = {"messages": [{"role": "system", "content": system}, asked] if system else [asked]}
             body["max_tokens"] = cap
     given = {key: value for key, value in ({"model": api.model} | body).items() if value is not None}
     return f"{api.base_url}/{path}", _merged(given | api.search_params, api.params)
 
 
 def setup(api: Api) -> Json:
-    """Everything that shapes the answers, which is the request without its question."""
+    """Everything that shapes the answers, which is the request without its question.
+
+    Its hash is stored with every draw. The names in it are these two and the vendor's, and never change.
+    """
     url, body = request(api, "", api.system)
     return {"url": url, "body": body}
 

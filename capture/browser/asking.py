@@ -18,7 +18,15 @@ from .tab import Failure, Glimpse, Tab, misfit
 from .traffic import Traffic
 from .watch import CONTROL_SECONDS, Still, Watch
 
-GREETING_SECONDS = 10
+LOADING_SECONDS = 60  # for the page's HTML, over a slow line
+SHORTEST_STEP_SECONDS = 5  # a click on a busy machine can take this long, however short timeout_seconds is
+GREETING_SECONDS = 10  # a page that is still talking by then will not stop
+GREETING_QUIET_SECONDS = 2  # greetings are canned, and come with shorter gaps than replies
+PRESET_BUTTON_SECONDS = 2  # a send button appears as soon as there is text; without it, Enter is pressed
+OPENING_SECONDS = 3  # for what a click unfolds, which is in the page already
+# In multiples of quiet_seconds, how long to wait before believing that:
+EMPTY_REPLY_PATIENCE = 5  # there will be no reply, since pages say "done" between searching and writing
+OPEN_REQUEST_PATIENCE = 10  # a reply is over though its request is open, which is more often a stall
 
 
 def address(engine: PageEngine, question: str = "") -> str:
@@ -56,7 +64,9 @@ class Asking:
         if self.engine.asks_by_url:
             self.traffic.watch(question)
             self.tab.question = self.sent = question
-        await page.goto(address(self.engine, question), wait_until="domcontentloaded", timeout=self._ms(60))
+        await page.goto(
+            address(self.engine, question), wait_until="domcontentloaded", timeout=self._ms(LOADING_SECONDS)
+        )
         self._passed(f"HTTP {self.traffic.page_status}")
         if not self.engine.asks_by_url:
             await self._get_ready()
@@ -76,7 +86,7 @@ class Asking:
         self.steps.append((self.step, detail))
 
     def _ms(self, seconds: float) -> float:
-        return 1000 * max(min(seconds, self.engine.timeout_seconds), 5)
+        return 1000 * max(min(seconds, self.engine.timeout_seconds), SHORTEST_STEP_SECONDS)
 
     async def _require(self, key: str) -> Locator:
         self.step = key
@@ -92,7 +102,7 @@ class Asking:
 
     async def _is_clickable(self, target: Locator) -> bool:
         try:
-            await target.click(trial=True, timeout=self._ms(5))
+            await target.click(trial=True, timeout=self._ms(SHORTEST_STEP_SECONDS))
         except StepTimeout:
             await self._watch.find("prompt_box", self.engine.quiet_seconds)  # raises if a wall is in the way
             await self.tab.page.keyboard.press("Escape")  # a promotion may lie over the page
@@ -140,7 +150,8 @@ class Asking:
 
     async def _await_greetings(self) -> None:
         """Lets the page finish what it says unasked. Only the first load has to wait for silence."""
-        known, still, quiet = self._memory.greetings, Still(), min(self.engine.quiet_seconds, 2)
+        known, still = self._memory.greetings, Still()
+        quiet = min(self.engine.quiet_seconds, GREETING_QUIET_SECONDS)
         async for glimpse in self._watch.glimpses(GREETING_SECONDS):
             seconds = still.seconds((glimpse.texts, "busy" in glimpse.shown))
             if "busy" in glimpse.shown or "prompt_box" not in glimpse.shown:
@@ -176,7 +187,7 @@ class Asking:
         self.step = "submit"
         # A preset's button may have been renamed, and Enter still sends.
         is_optional = self.engine.preset is not None
-        patience = 2 if is_optional else CONTROL_SECONDS
+        patience = PRESET_BUTTON_SECONDS if is_optional else CONTROL_SECONDS
         button = await self._watch.find("submit", patience) if self.engine.submit else None
         if self.engine.submit and not button and not is_optional:
             raise self._lacking("submit")
@@ -231,20 +242,19 @@ class Asking:
         engine = self.engine
         if not reply:
             is_over = (signalled and not self.traffic.is_open) or "no_answer" in glimpse.shown
-            return 5 * engine.quiet_seconds if is_over else float("inf")
+            return EMPTY_REPLY_PATIENCE * engine.quiet_seconds if is_over else float("inf")
         if signalled and (glimpse.done or not self.traffic.is_open):
             return engine.settle_seconds
         if engine.done and engine.preset is None:
             return float("inf")
-        # A reply whose request is still open has more likely stalled than ended.
-        return engine.quiet_seconds * (10 if self.traffic.is_open and not signalled else 1)
+        return engine.quiet_seconds * (OPEN_REQUEST_PATIENCE if self.traffic.is_open and not signalled else 1)
 
     async def _expand(self) -> None:
         """Opens what hides part of the answer or its sources."""
         for selector in self.engine.expand:
             with suppress(Error):
                 if await self.tab.visible(selector).count():
-                    await self.tab.visible(selector).first.click(timeout=3000)
+                    await self.tab.visible(selector).first.click(timeout=1000 * OPENING_SECONDS)
                     still = Still()
                     async for glimpse in self._watch.glimpses(self.engine.quiet_seconds):
                         if still.seconds((glimpse.reply, glimpse.sources)) >= self.engine.settle_seconds:
@@ -254,12 +264,12 @@ class Asking:
         """Keeps the cards of every chip or of none, as some of the sources would pass for all of them."""
         with suppress(Error):
             for chip in await self.tab.visible(chips).all():
-                await chip.click(timeout=3000)
-                if not (cards := await self._watch.find("cards", 3)):
+                await chip.click(timeout=1000 * OPENING_SECONDS)
+                if not (cards := await self._watch.find("cards", OPENING_SECONDS)):
                     break
                 await self.tab.keep_open_cards()
                 await self.tab.page.keyboard.press("Escape")
-                await self.tab.visible(cards).first.wait_for(state="hidden", timeout=3000)
+                await self.tab.visible(cards).first.wait_for(state="hidden", timeout=1000 * OPENING_SECONDS)
             else:
                 return
         await self.tab.forget_open_cards()

@@ -11,6 +11,16 @@ from .chromium import has_screen, launch_options
 from .client import PageClient, quietly
 from .presets import resolve
 
+CONNECTING_MS = 20_000  # a browser that is running answers at once; this allows for a slow network
+
+
+async def _responds(playwright: Playwright) -> bool:
+    """Whether Playwright's own process, through which every browser is driven, is still alive."""
+    client = await quietly(playwright.request.new_context())  # the cheapest call that needs no browser
+    if client:
+        await quietly(client.dispose())
+    return client is not None
+
 
 class Browsers:
     """Starts nothing until an engine needs it, and starts again what has crashed."""
@@ -42,22 +52,18 @@ class Browsers:
         place = engine.attach or engine.remote or headless
         async with self._starting:
             if not (place in self._browsers and self._browsers[place].is_connected()):
-                try:
-                    self._browsers[place] = await self._start(engine, headless)
-                except Exception as error:
-                    if "Connection closed" not in str(error):
-                        raise
-                    await self._stop()  # Playwright's own process has died
-                    self._browsers[place] = await self._start(engine, headless)
+                if self._playwright and not await _responds(self._playwright):
+                    await self._stop()
+                self._browsers[place] = await self._start(engine, headless)
             return self._browsers[place]
 
     async def _start(self, engine: PageEngine, headless: bool) -> Browser:
         self._playwright = self._playwright or await async_playwright().start()
         chromium = self._playwright.chromium
         if engine.attach:
-            return await chromium.connect_over_cdp(engine.attach, timeout=20_000)
+            return await chromium.connect_over_cdp(engine.attach, timeout=CONNECTING_MS)
         if engine.remote:
-            return await chromium.connect(engine.remote, timeout=20_000)
+            return await chromium.connect(engine.remote, timeout=CONNECTING_MS)
         return await chromium.launch(headless=headless, **launch_options(chromium.executable_path))
 
     async def _stop(self) -> None:

@@ -1,6 +1,7 @@
 """Asking one question, and telling which steps worked."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from playwright.async_api import Page
 
@@ -11,7 +12,13 @@ from ..reply import Reading
 from .client import PageClient
 from .signin import file_stem
 
-Check = tuple[str, bool, str]
+SHOWN_CHARACTERS, SHOWN_CITATIONS = 100, 3  # enough to know that the right thing was read, on one line
+
+
+class Check(NamedTuple):
+    step: str
+    ok: bool
+    detail: str
 
 
 @dataclass(frozen=True)
@@ -22,17 +29,17 @@ class Checkup:
 
 def reading_steps(reading: Reading, step: str = "answer") -> list[Check]:
     if reading.outcome not in OBSERVED or reading.answer is None:
-        return [(step, reading.outcome in OBSERVED, f"{reading.outcome}: {reading.detail}")]
-    steps = [
-        ("answer", True, f"{len(reading.answer):,} characters: {' '.join(reading.answer.split())[:100]}")
-    ]
+        return [Check(step, reading.outcome in OBSERVED, f"{reading.outcome}: {reading.detail}")]
+    start = " ".join(reading.answer.split())[:SHOWN_CHARACTERS]
+    checks = [Check("answer", True, f"{len(reading.answer):,} characters: {start}")]
     if reading.citations is None:
-        steps.append(("citations", False, reading.detail or "They could not be read."))
+        checks.append(Check("citations", False, reading.detail or "They could not be read."))
     else:
-        steps.append(
-            ("citations", True, f"{len(reading.citations)} found {' '.join(reading.citations[:3])}".strip())
-        )
-    return [*steps, *([("model", True, reading.model)] if reading.model else [])]
+        first = " ".join(reading.citations[:SHOWN_CITATIONS])
+        checks.append(Check("citations", True, f"{len(reading.citations)} found {first}".strip()))
+    if reading.model:
+        checks.append(Check("model", True, reading.model))
+    return checks
 
 
 async def check_page(client: PageClient, question: str) -> Checkup:
@@ -48,13 +55,13 @@ async def check_page(client: PageClient, question: str) -> Checkup:
         capture = await visit.ask(question)
     asking = visit.last_asking
     reading = capture.failure or read(capture.evidence or "", client.engine)
-    steps = [(step, True, detail) for step, detail in asking.steps] if asking else []
+    steps = [Check(step, True, detail) for step, detail in asking.steps] if asking else []
     if asking and reading.answer is not None:
         for key in ("busy", "done"):
             if selectors := getattr(client.engine, key):
                 seen = key in asking.signals
                 # A preset has several signs of the end, and needs only one.
                 ok = seen or (client.engine.preset is not None and bool(asking.signals))
-                steps.append((key, ok, "seen" if seen else f"never seen: {selectors}"))
+                steps.append(Check(key, ok, "seen" if seen else f"never seen: {selectors}"))
     steps += reading_steps(reading, asking.step if asking else "browser")
     return Checkup(steps, str(picture) if picture.exists() else None)

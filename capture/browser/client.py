@@ -14,12 +14,15 @@ from ...queries.outcomes import Outcome
 from ...queries.settings.pages import PageEngine
 from ..parsing.replies import read
 from ..reply import WALLS, Capture, Reading
+from ..trouble import QUOTED_CHARACTERS
 from .asking import Asking, Memory
 from .signin import SignIn
-from .tab import Failure
+from .tab import WINDOW, Failure
 
 T = TypeVar("T")
 SPARE_SECONDS = 20  # a page stuck in a script answers no call, not even one that has a time limit
+OPENING_SECONDS = 60  # for the browser to start and open a tab, on a busy machine
+GETTING_READY_SECONDS = 120  # for all steps before the question is sent, each of which has a shorter limit
 
 
 async def quietly(work: Awaitable[T]) -> T | None:
@@ -61,7 +64,7 @@ class PageVisit:
         """A chat page has no place for a system prompt, so one goes in front of the question."""
         page = self.last_asking = None
         try:
-            page = await asyncio.wait_for(self._open_page(), 3 * SPARE_SECONDS)
+            page = await asyncio.wait_for(self._open_page(), OPENING_SECONDS)
             asking = self.last_asking = Asking(
                 page, self._engine, self._client.memory, signed_in=self._signed_in
             )
@@ -90,7 +93,7 @@ class PageVisit:
                 self._context = await browser.new_context(
                     storage_state=state,
                     locale=self._engine.locale,
-                    viewport={"width": 1280, "height": 900},
+                    viewport=WINDOW,
                     accept_downloads=False,
                 )
         return await self._context.new_page()
@@ -102,7 +105,7 @@ class PageVisit:
 
     async def _capture(self, asking: Asking, question: str) -> Capture:
         failure, final, signalled = None, False, False
-        getting_ready_seconds = min(self._engine.timeout_seconds, 120) + 10
+        getting_ready_seconds = min(self._engine.timeout_seconds, GETTING_READY_SECONDS) + SPARE_SECONDS / 2
         try:
             async with asyncio.timeout(getting_ready_seconds + self._engine.timeout_seconds):
                 signalled = await asking.ask(question)
@@ -141,4 +144,6 @@ class PageVisit:
             return Reading(Outcome.TIMED_OUT, detail=f"The page did not respond in time (step: {step}).")
         # Playwright's later lines quote the page, and an address can hold a token.
         cause = (str(error).splitlines() or [type(error).__name__])[0].partition(" at http")[0]
-        return Reading(Outcome.ERROR, detail=f"The browser failed (step: {step}): {cause[:200]}")
+        return Reading(
+            Outcome.ERROR, detail=f"The browser failed (step: {step}): {cause[:QUOTED_CHARACTERS]}"
+        )

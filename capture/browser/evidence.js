@@ -3,6 +3,12 @@
 const NEVER_KEPT = /^(script|style|noscript|template|link|meta|base|svg|iframe|object|embed|textarea|input|canvas|video|audio)$/;
 const KEPT_ATTRIBUTE = /^(id|class|role|href|src|alt|title|type|target|lang|dir|hidden|open|start|(data|aria)-[\w-]+)$/;
 const BLOCK_TAG = /<(div|p|[uod]l|li|table|pre|h[1-6]|section|article|aside|header|footer|nav|figure|blockquote|details|hr|form)[ >]/;
+const MOST_WRAPPERS = 6; // between a reply's text and its container, in the deepest layout seen
+const LONGEST_LABEL = 100; // characters; a model's name is shorter
+// A line that was on the page before the question is left out, unless it is so short that it may recur by chance.
+// After a navigation, nothing else tells the old from the new, so shorter lines count too.
+const CHANCE_LINE = 11;
+const CHANCE_LINE_AFTER_NAVIGATION = 3;
 
 let pictured = [];
 let omitted = new Set();
@@ -19,7 +25,7 @@ function aroundReply({ keys }, { blocks, turn, echo, seen }) {
   const isOwn = (node) => node !== document.body && !strangers.some((other) => holds(node, other));
   return blocks.flatMap((block) => {
     let top = block;
-    for (let room = before ? 6 : 1; room && isOwn(parentOf(top)) && !before?.has(parentOf(top)); room--) top = parentOf(top);
+    for (let room = before ? MOST_WRAPPERS : 1; room && isOwn(parentOf(top)) && !before?.has(parentOf(top)); room--) top = parentOf(top);
     const siblings = parentOf(top) ? elementsIn(parentOf(top)) : [];
     const later = siblings.slice(siblings.indexOf(top) + 1).filter(isOwn);
     return [top, ...(before ? later.flatMap(newParts) : later.slice(0, 1))];
@@ -92,7 +98,7 @@ function evidence(asked) {
   pictured = outermost([...parts, ...findNotices(asked, reply).filter((node) => asked.sent && isNew(node))]);
 
   // A label that is read from an attribute needs none of its content.
-  const labels = matchAll(keys.model_label).filter((node) => blocks.length && words(node).length < 100);
+  const labels = matchAll(keys.model_label).filter((node) => blocks.length && words(node).length < LONGEST_LABEL);
   const roots = [...pictured, ...labels.filter((node) => !old.some((other) => holds(node, other)))];
   const isChrome = (node) => node.matches(LANDMARKS) || (!blocks.length && !isDrawn(node));
   const inReply = (node) => [turn, ...blocks].some((part) => part && holds(part, node));
@@ -104,7 +110,7 @@ function evidence(asked) {
     old: new Set(old),
     matched: numberMatches(asked.selectors),
     // A page that was drawn anew shows its sidebar anew.
-    stale: new Set(blocks.length ? [] : asked.lines.filter((line) => line.length > (before ? 11 : 3))),
+    stale: new Set(blocks.length ? [] : asked.lines.filter((line) => line.length > (before ? CHANCE_LINE : CHANCE_LINE_AFTER_NAVIGATION))),
     dropped,
   };
   const base = new URL(document.baseURI);

@@ -11,6 +11,7 @@ from .asking import address
 from .client import PageClient
 
 STORED_KEYS = "Object.keys(localStorage).sort()"
+SAVING_GAP_SECONDS = 0.5  # shorter than a person takes to quit the browser after signing in
 
 
 async def sign_in(client: PageClient) -> None:
@@ -37,6 +38,6 @@ async def sign_in(client: PageClient) -> None:
                 if stored != saved:
                     await client.save_sign_in(context)
                     saved = stored
-        await asyncio.sleep(0.5)
+        await asyncio.sleep(SAVING_GAP_SECONDS)
     with suppress(Error):  # the browser was quit
         await client.save_sign_in(context)

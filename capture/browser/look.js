@@ -3,6 +3,8 @@ const LANDMARKS =
   "nav, aside, header, footer, [role=navigation], [role=banner], [role=complementary], [role=contentinfo]";
 const DIALOGS = "dialog, [role=dialog], [role=alertdialog], [aria-modal=true]";
 const NOTICES = `${DIALOGS}, [role=alert], .toast, .error, .error-message, .modal`;
+const LONGEST_NOTICE = 600; // characters; more than this is content
+const ECHO_LABEL = 24; // letters beside the echoed question, for a name and a time
 
 const resolved = new Map(); // selectors that only Playwright can match, and what it found
 const foreign = new Set();
@@ -86,7 +88,7 @@ function findEcho({ question, keys }) {
       const found = search(child);
       if (found) return found;
     }
-    const fits = text.length <= wanted.length + 24 && !boxes.some((box) => holds(node, box));
+    const fits = text.length <= wanted.length + ECHO_LABEL && !boxes.some((box) => holds(node, box));
     return fits && isNew(node) && isDrawn(node) ? node : null;
   };
   return document.body && search(document.body);
@@ -111,7 +113,7 @@ function findReply(asked) {
       fresh = later.length ? later : fresh.filter((node) => sawBusy || !before?.get(node)?.trim());
       if (fresh.length && holds(fresh[0], echo)) {
         const rest = letters(words(fresh[0])).replace(letters(asked.question), "");
-        if (/^(you|user|me|human)?(\d{3,6}([ap]m)?)?$/.test(rest) || (fresh.length > 1 && rest.length <= 24)) fresh.shift();
+        if (/^(you|user|me|human)?(\d{3,6}([ap]m)?)?$/.test(rest) || (fresh.length > 1 && rest.length <= ECHO_LABEL)) fresh.shift();
       }
     }
     if (!fresh.length) continue;
@@ -127,7 +129,7 @@ function findNotices({ keys }, { echo, seen }) {
     (node) =>
       isVisible(node) &&
       node.offsetWidth !== 1 && // not one of those that only announce the title to a screen reader
-      words(node).length < 600 &&
+      words(node).length < LONGEST_NOTICE &&
       !conversation.some((part) => part && holds(node, part)) &&
       (node.matches("[role=alert]") || !seen.some((part) => holds(part, node))),
   );
@@ -168,7 +170,7 @@ function look(asked) {
     sources: sources.map((node) => node.getAttribute("href")).join(" "),
     saw_busy: sawBusy,
     done: isDone(asked, reply),
-    notices: [...notices.map((node) => node.innerText), ...(page && page.length < 600 ? [page] : [])],
+    notices: [...notices.map((node) => node.innerText), ...(page && page.length < LONGEST_NOTICE ? [page] : [])],
     dialogs: notices.filter((node) => node.matches(DIALOGS)).map((node) => node.innerText),
   };
 }

@@ -31,8 +31,16 @@ def resolve(name: str, engine: PageEngine) -> PageEngine:
 
 
 def setup(engine: PageEngine) -> dict[str, Any]:
-    """What shapes the answers. Repairing a selector leaves it alone, so the waves stay comparable."""
+    """What shapes the answers. Repairing a selector leaves it alone, so the waves stay comparable.
+
+    Its hash is stored with every draw, so these names never change, and what is unset is left out.
+    """
     engine = resolve(str(engine.preset), engine)
-    shaping = engine.model_dump(include={"preset", "url", "locale", "prepare"})
-    shaping["private_mode"] = bool(engine.private_mode)
+    shaping = {
+        "preset": engine.preset,
+        "url": engine.url,
+        "locale": engine.locale,
+        "prepare": engine.prepare,
+        "private_mode": bool(engine.private_mode),
+    }
     return {key: value for key, value in shaping.items() if value}

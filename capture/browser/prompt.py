@@ -7,6 +7,7 @@ from playwright.async_api import Locator
 from ...queries.outcomes import Outcome
 from ..reply import Reading
 from .tab import Failure
+from .watch import CONTROL_SECONDS
 
 
 async def type_question(box: Locator, question: str) -> str:
@@ -14,7 +15,7 @@ async def type_question(box: Locator, question: str) -> str:
     text, keyboard = question.replace("\r\n", "\n"), box.page.keyboard
     if "\n" in text and await box.evaluate("box => box.localName === 'input'"):
         text = " ".join(text.split())  # such a box cannot hold a line break; `sent` records it
-    await box.fill(text, timeout=20_000)
+    await box.fill(text, timeout=1000 * CONTROL_SECONDS)
     if not await _holds(box, text):
         # Some editors take a line break only from the keyboard.
         await box.press("ControlOrMeta+a")

@@ -1,12 +1,12 @@
 """One browser tab, seen through an engine's selectors."""
 
 import base64
-import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from playwright.async_api import Error, Frame, Locator, Page
+from playwright.async_api import Error, Frame, Locator, Page, ViewportSize
 
 from ...queries.outcomes import Outcome
 from ...queries.settings.pages import PageEngine
@@ -15,15 +15,16 @@ from ..reply import Reading
 
 DRIVER = "window[Symbol.for('driftfloor')]"
 FUNCTIONS = "look, remember, supply, evidence, frameReply, keepOpenCards, forgetOpenCards"
-SOURCE = "\n".join(Path(__file__).with_name(name).read_text("utf-8") for name in ("look.js", "evidence.js"))
-SCRIPT = f"(() => {{\n{SOURCE}\n{DRIVER} = {{ {FUNCTIONS} }};\n}})()"
+_CODE = "\n".join(Path(__file__).with_name(name).read_text("utf-8") for name in ("look.js", "evidence.js"))
+SCRIPT = f"(() => {{\n{_CODE}\n{DRIVER} = {{ {FUNCTIONS} }};\n}})()"
 CHALLENGES = (
     "#captcha-form,#challenge-form,iframe[src*='challenges.cloudflare.com'],"
     "iframe[src*=captcha]:not([src*=invisible])"
 )
-INVALID_SELECTOR = re.compile(r"while parsing|not a valid|Unknown engine|Malformed|SyntaxError", re.I)
-NAVIGATED = re.compile(r"context was destroyed|navigat|detached|Cannot find context", re.I)
-TALLEST_PICTURE = 8000
+MOST_INTERRUPTIONS = 10  # each navigation can cut one look short, and a sign-in passes through several
+WINDOW: ViewportSize = {"width": 1280, "height": 900}  # a laptop's, so that sites show their desktop layout
+TALLEST_PICTURE, WIDEST_PICTURE = 8000, 2000  # pixels; some ten screens, and well within what WebP holds
+PICTURE_QUALITY = 30  # text is still legible, at a few kilobytes a picture
 
 
 class Failure(Exception):
@@ -54,6 +55,15 @@ class Glimpse:
     dialogs: list[str] = field(default_factory=list)
 
 
+def _selectors_by_key(engine: PageEngine) -> dict[str, list[str]]:
+    lists = {key: value for key, value in engine if isinstance(value, list)}
+    del lists["not_sources"]  # these are addresses
+    lists["model_label"] = [selector for selector, _ in engine.model_labels]
+    lists["challenge"] = [*engine.challenge, CHALLENGES]
+    lists["password"] = ["input[type=password]"]
+    return lists
+
+
 class Tab:
     def __init__(self, page: Page, engine: PageEngine) -> None:
         self.page = page
@@ -63,13 +73,7 @@ class Tab:
         self.old: list[str] = []
         self._lines: list[str] = []
         self._foreign: list[str] = []
-        self._keys = {
-            key: value for key, value in engine if isinstance(value, list) and key != "not_sources"
-        } | {
-            "model_label": [selector for selector, _ in engine.model_labels],
-            "challenge": [*engine.challenge, CHALLENGES],
-            "password": ["input[type=password]"],
-        }
+        self._keys = _selectors_by_key(engine)
         self._selectors = list(dict.fromkeys(s for selectors in self._keys.values() for s in selectors))
 
     async def call(self, function: str, **more: object) -> Any:
@@ -90,20 +94,31 @@ class Tab:
             )
         except Error as error:
             key = next(key for key, selectors in self._keys.items() if selector in selectors)
-            raise _explained(error, key, selector) from None
+            raise await self._explained(error, key, selector) from None
+
+    async def _explained(self, error: Error, key: str, selector: str) -> Exception:
+        """A selector that fails even on a blank page, where nothing else can go wrong, is to blame."""
+        async with await self.page.context.new_page() as blank:
+            try:
+                await blank.locator(selector).count()
+            except Error:
+                fix = f"{key} = {selector!r} is not a valid selector. Correct it in study.toml."
+                return misfit(fix, final=True)
+        return error
 
     async def look(self) -> Glimpse:
-        try:
-            if self.engine.frame and not await self._enter_frame(self.engine.frame):
-                self.frame = self.page.main_frame  # a wall replaces the whole page
-            seen = await self.call("look")
-        except Error as error:
-            if NAVIGATED.search(error.message) and not self.page.is_closed():
-                return Glimpse()
-            raise
+        for _ in range(MOST_INTERRUPTIONS):
+            with suppress(Error):
+                return await self._look()
+        return await self._look()
+
+    async def _look(self) -> Glimpse:
+        if self.engine.frame and not await self._enter_frame(self.engine.frame):
+            self.frame = self.page.main_frame  # a wall replaces the whole page
+        seen = await self.call("look")
         if unknown := [selector for selector in seen.pop("foreign") if selector not in self._foreign]:
             self._foreign += unknown
-            return await self.look()
+            return await self._look()
         return Glimpse(**seen)
 
     async def _enter_frame(self, selector: str) -> bool:
@@ -111,7 +126,7 @@ class Tab:
             try:
                 holder = await self.page.query_selector(selector)
             except Error as error:
-                raise _explained(error, "frame", selector) from None
+                raise await self._explained(error, "frame", selector) from None
             if not (frame := holder and await holder.content_frame()):
                 return False
             self.frame = frame
@@ -142,7 +157,7 @@ class Tab:
     async def screenshot(self) -> bytes | None:
         """Pictures what `evidence` kept. It leaves the rest of the page transparent."""
         box = await self.call("frameReply")
-        size = self.page.viewport_size or {"width": 1280, "height": 900}
+        size = self.page.viewport_size or WINDOW
         if box and box["y"] + box["height"] > box["room"]:
             # Chat pages scroll inside a pane, so only a taller window shows all of a long answer.
             height = min(int(box["height"]) + size["height"], TALLEST_PICTURE)
@@ -165,20 +180,14 @@ class Tab:
         clip = {
             "x": x + left,
             "y": y + top,
-            "width": max(min(box["width"], 2000), 1),
+            "width": max(min(box["width"], WIDEST_PICTURE), 1),
             "height": max(height, 1),
             "scale": 1,
         }
         # Playwright's own screenshots cannot be WebP, which is a fraction of the size.
         session = await self.page.context.new_cdp_session(self.page)
         picture = await session.send(
-            "Page.captureScreenshot", {"format": "webp", "quality": 30, "clip": clip}
+            "Page.captureScreenshot", {"format": "webp", "quality": PICTURE_QUALITY, "clip": clip}
         )
         await session.detach()
         return base64.b64decode(picture["data"])
-
-
-def _explained(error: Error, key: str, selector: str) -> Exception:
-    if INVALID_SELECTOR.search(error.message):
-        return misfit(f"{key} = {selector!r} is not a valid selector. Correct it in study.toml.", final=True)
-    return error

@@ -11,6 +11,8 @@ from ..api.errors import retry_after_seconds
 from ..reply import Reading
 from ..trouble import SHORT_REPLY, failure_in_status
 
+TELLING_LETTERS = 80  # enough to know the question by, where a site sends only its start
+
 
 def _letters(text: str) -> str:
     """The same for a text and for its JSON or URL encoding."""
@@ -38,7 +40,7 @@ class Traffic:
         page.on("requestfailed", self._ended)
 
     def watch(self, question: str) -> None:
-        self._wanted = _letters(question)[:80]
+        self._wanted = _letters(question)[:TELLING_LETTERS]
         self._exchanges = {}
 
     def _started(self, request: Request) -> None:

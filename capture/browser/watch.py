@@ -15,6 +15,9 @@ from .tab import Failure, Glimpse, Tab
 from .traffic import Traffic
 
 CONTROL_SECONDS = 20  # for a box or button to appear
+DISMISSING_MS = 2000  # a pop-up that cannot be clicked by then is tried again at the next look
+# Looks come quickly at first, when a fast page is about to be ready, and slow down as the wait grows.
+SHORTEST_GAP_SECONDS, LONGEST_GAP_SECONDS, GAP_PER_SECOND_WAITED = 0.02, 0.2, 1 / 15
 MARKED = {"challenge": Outcome.BLOCKED, "login_wall": Outcome.LOGIN_REQUIRED, "limit": Outcome.RATE_LIMITED}
 
 
@@ -59,12 +62,13 @@ class Watch:
                 raise Failure(trouble)
             if "dismiss" in glimpse.shown:
                 with suppress(Error):
-                    await self.tab.visible(glimpse.shown["dismiss"]).first.click(timeout=2000)
+                    await self.tab.visible(glimpse.shown["dismiss"]).first.click(timeout=DISMISSING_MS)
             if not trouble:
                 yield glimpse
             if is_last:
                 return
-            await asyncio.sleep(min(0.02 + (time.monotonic() - start) / 15, 0.2))
+            gap = SHORTEST_GAP_SECONDS + (time.monotonic() - start) * GAP_PER_SECOND_WAITED
+            await asyncio.sleep(min(gap, LONGEST_GAP_SECONDS))
 
     def _trouble(self, glimpse: Glimpse) -> Reading | None:
         for key, outcome in MARKED.items():

@@ -9,6 +9,7 @@ from urllib.parse import unquote, urljoin, urlsplit
 from ...queries.settings.pages import PageEngine
 from .saved_page import Node, SavedPage, ancestors, marks
 
+LONGEST_CHIP = 60  # characters; a chip holds a site's name, and anything longer is part of the answer
 CITATION_NAME = re.compile(r"(^|[-_\s])(citation|cite|source[-_](chip|pill))(?![-_]\d|[a-z])", re.I)
 CHIP_NAME = re.compile(r"(^|[-_\s])(chip|pill)(?![a-z])", re.I)
 COUNTED = re.compile(r"\S.*\s\+\d{1,2}")  # "Site +2"
@@ -32,7 +33,9 @@ def chips_in(blocks: list[Node]) -> list[Node]:
 
 def _is_chip(node: Node) -> bool:
     label, attributes = _label(node), node.attributes
-    if not 0 < len(label) <= 60 or any(above.tag in ("pre", "code", "math") for above in ancestors(node)):
+    if not 0 < len(label) <= LONGEST_CHIP or any(
+        above.tag in ("pre", "code", "math") for above in ancestors(node)
+    ):
         return False
     name = f"{attributes.get('class') or ''} {attributes.get('data-testid') or ''}"
     linked = node.css_first("a[href], [data-url]") is not None

@@ -11,6 +11,8 @@ from .answer_text import is_placeholder, text_of
 from .citations import chips_in, read_citations
 from .saved_page import SavedPage, outermost
 
+LONGEST_STATUS = 40  # characters, as in "Searching the web"; more than this on the page is a reply
+LONGEST_MODEL_NAME = 100  # a selector that has slipped can match a whole menu
 DECLINED = re.compile(r"AI Overview is not available|Can.t generate an AI overview", re.I)
 
 
@@ -51,7 +53,7 @@ def _without_answer(page: SavedPage, engine: PageEngine) -> Reading:
         return failure
     if page.answer_blocks(engine.answer) and page.header.signalled:
         return Reading(Outcome.MISSING, detail="The engine finished with an empty reply.")
-    if page.header.signalled or overlooked or len(shown) > 40:
+    if page.header.signalled or overlooked or len(shown) > LONGEST_STATUS:
         return Reading(
             Outcome.UNPARSED, detail=f"The page replied, but answer = {engine.answer} matches no reply."
         )
@@ -65,5 +67,5 @@ def _model(page: SavedPage, engine: PageEngine) -> str | None:
             for node in outermost(page.select([selector]))
         ]
         if name := " + ".join(dict.fromkeys(filter(None, names))):
-            return name.removeprefix("Prepared using ")[:100]
+            return name.removeprefix("Prepared using ")[:LONGEST_MODEL_NAME]
     return None

@@ -1,4 +1,4 @@
-"""The stored form of a reply: pruned HTML, headed by the facts that only the live page knew.
+"""The stored form of a reply: pruned HTML, headed by what only the live page knew.
 
 evidence.js writes the body. Its `data-df` attribute lists, for each element, how it was drawn
 (hidden, block, inline, pre), whether it is no part of the reply (old), and by number the selectors
@@ -8,7 +8,8 @@ that matched it, so that those still work after pruning and without Playwright.
 import html
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 from selectolax.lexbor import LexborNode as Node
@@ -16,6 +17,8 @@ from selectolax.lexbor import LexborNode as Node
 
 @dataclass(frozen=True)
 class Header:
+    """What only the live page knew."""
+
     url: str = ""
     question: str = ""
     selectors: list[str] = field(default_factory=list)
@@ -23,13 +26,35 @@ class Header:
     failure: str | None = None  # an outcome that no change of selectors can undo
     detail: str | None = None
 
+    def stored(self) -> dict[str, Any]:
+        """These names stand in every study's evidence, and so never change."""
+        return {
+            "url": self.url,
+            "question": self.question,
+            "selectors": self.selectors,
+            "signalled": self.signalled,
+            "failure": self.failure,
+            "detail": self.detail,
+        }
 
-def compose(facts: Header, body: str) -> str:
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> Self:
+        return cls(
+            url=stored.get("url", ""),
+            question=stored.get("question", ""),
+            selectors=stored.get("selectors", []),
+            signalled=stored.get("signalled", False),
+            failure=stored.get("failure"),
+            detail=stored.get("detail"),
+        )
+
+
+def compose(header: Header, body: str) -> str:
     page = (
         '<!doctype html><meta charset="utf-8">'
         # Opening a piece of evidence must neither run nor fetch anything.
         "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; form-action 'none'\">"
-        f'<meta name="driftfloor" content="{html.escape(json.dumps(asdict(facts)))}">{body}'
+        f'<meta name="driftfloor" content="{html.escape(json.dumps(header.stored()))}">{body}'
     )
     return page.encode(errors="replace").decode()  # a script can leave half of a surrogate pair
 
@@ -53,7 +78,7 @@ class SavedPage:
     def __init__(self, text: str) -> None:
         self._tree = LexborHTMLParser(text)
         meta = self._tree.css_first("head > meta[name=driftfloor]")
-        self.header = Header(**json.loads(meta.attributes["content"] or "{}")) if meta else Header()
+        self.header = Header.from_stored(json.loads(meta.attributes["content"] or "{}")) if meta else Header()
         self._position = {node.mem_id: index for index, node in enumerate(self._tree.css("*"))}
 
     def in_order(self, nodes: list[Node]) -> list[Node]:

@@ -62,8 +62,8 @@ class Capturing(StudyFolder):
             changes = registration(reader).unamended(self)
         if changes:
             raise BadInput(
-                f"Since the preregistration, {'; '.join(changes)}. Undo that, or record it with "
-                "`driftfloor preregister --amend 'your reason'`."
+                f"Since the preregistration, {'; '.join(c.worded() for c in changes)}. Undo that, or "
+                "record it with `driftfloor preregister --amend 'your reason'`."
             )
         replicates = settings.study.replicates
         limit = design_limit(replicates, replicates, len(settings.engines), settings.analysis.alpha)

@@ -74,7 +74,7 @@ class Planning(Analysing):
                 entries = [entry.body for entry in registration(reader).entries]
                 waves = stored.waves(reader)
             previous = entries[-1] if entries else {"design": {}, "primary_outcome": PRIMARY}
-            changes = differences(previous["design"], design)
+            changes = [d.worded() for d in differences(previous["design"], design) if d.is_edit or amend]
             if primary and primary != previous["primary_outcome"]:
                 changes.append("the primary outcome was edited")
             if entries and changes and not (amend and amend.strip()):
@@ -106,7 +106,7 @@ class Planning(Analysing):
                 }
                 if entries:
                     entry |= {"amends": fingerprint(previous), "reason": amend, "changes": changes}
-                entries.append(entry | {"design": design})
+                entries.append(entry | {"design": design.statements})
                 self.archive.add_record("preregistration", str(len(entries)), entries[-1])
                 self.archive.flush()
             write_text(self.path / FILE, document(entries))

@@ -8,7 +8,7 @@ import polars as pl
 
 from ...analysis import METHOD_VERSION
 from ...queries.files import fingerprint, read_text
-from ...queries.preregistration import FILE, Design, design_of, differences, document
+from ...queries.preregistration import FILE, Design, Difference, design_of, differences, document
 from ...waves.archive.database import Reader, Record
 from ...waves.running.engines import setups
 from ...waves.status import status
@@ -25,8 +25,13 @@ class Registration:
     def hash(self) -> str | None:
         return fingerprint(self.entries[0].body) if self.entries else None
 
-    def unamended(self, study: "StudyFolder") -> list[str]:
+    def differences(self, study: "StudyFolder") -> list[Difference]:
+        """From the design as it was last frozen or amended."""
         return differences(self.entries[-1].body["design"], current_design(study)) if self.entries else []
+
+    def unamended(self, study: "StudyFolder") -> list[Difference]:
+        """The user's own edits, which stop a new wave. An upgrade stops nothing."""
+        return [difference for difference in self.differences(study) if difference.is_edit]
 
     def departures(self, study: "StudyFolder", reader: Reader) -> list[str]:
         if not self.entries:
@@ -37,7 +42,9 @@ class Registration:
             f"({entry['reason']}): {'; '.join(entry['changes'])}"
             for entry in amendments
         ]
-        found += [f"{change}, with no amendment" for change in self.unamended(study)]
+        for difference in self.differences(study):
+            cause = "with no amendment" if difference.is_edit else "in an upgrade of driftfloor"
+            found.append(f"{difference.worded()}, {cause}")
         if not self._shown_by(study.path / FILE):
             found.append(f"{FILE} is missing or was edited; `driftfloor preregister` writes it again")
         if first["earlier_waves"]:
@@ -69,5 +76,5 @@ def registration(reader: Reader) -> Registration:
 
 def current_design(study: "StudyFolder") -> Design:
     settings = study.settings
-    scoring = {f"scoring of {name}": form.scoring for name, form in study.forms.items()}
-    return design_of(settings, study.questions, setups(settings), METHOD_VERSION) | scoring
+    scorings = {name: form.scoring for name, form in study.forms.items()}
+    return design_of(settings, study.questions, setups(settings), scorings, METHOD_VERSION)

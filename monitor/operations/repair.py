@@ -69,7 +69,7 @@ async def _login(name: str, engine: PageEngine) -> Path:
 
 
 async def _check(engines: list[Engine], question: str) -> list[tuple[Any, ...]]:
-    from ...capture.browser.checkup import Checkup, check_page, reading_steps
+    from ...capture.browser.checkup import Check, Checkup, check_page, reading_steps
     from ...capture.browser.client import PageClient
 
     rows = []
@@ -83,6 +83,6 @@ async def _check(engines: list[Engine], question: str) -> list[tuple[Any, ...]]:
                         capture = await visit.ask(question)
                     checkup = Checkup(reading_steps(capture.failure or engine.read(capture.evidence or "")))
         except DriftfloorError as error:  # such as a missing key, which must not hide the other engines
-            checkup = Checkup([("set-up", False, str(error))])
+            checkup = Checkup([Check("set-up", False, str(error))])
         rows += [(engine.name, *step, checkup.screenshot) for step in checkup.steps]
     return rows

@@ -11,6 +11,7 @@ from pydantic import Field, field_validator, model_validator
 from .section import Section
 
 _DAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
+GRACE_HOURS = 48  # after the window, so that a wave outlasts a weekend with the machine off
 _RECIPIENT = r"^[a-z][a-z0-9_]*$"
 
 
@@ -51,7 +52,7 @@ class Schedule(Section):
     @property
     def deadline(self) -> timedelta:
         """How long a wave may stay open."""
-        return timedelta(hours=self.deadline_hours or self.window_hours + 48)
+        return timedelta(hours=self.deadline_hours or self.window_hours + GRACE_HOURS)
 
     @property
     def zone(self) -> tzinfo:

@@ -1,6 +1,6 @@
 """The base of every table in study.toml."""
 
-from typing import Annotated
+from typing import Annotated, get_args
 
 from pydantic import (
     BaseModel,
@@ -24,7 +24,8 @@ class Section(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _a_flag_is_no_number(cls, value: object, info: ValidationInfo) -> object:
-        if isinstance(value, bool) and "bool" not in str(cls.model_fields[info.field_name or ""].annotation):
+        kind = cls.model_fields[info.field_name or ""].annotation
+        if isinstance(value, bool) and bool not in (kind, *get_args(kind)):
             raise ValueError("this key does not take true or false")
         return value
 

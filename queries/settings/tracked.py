@@ -30,7 +30,9 @@ class Fact(Section):
         for pattern in filter(None, (self.pattern, self.lacks_pattern)):
             try:
                 pl.Series([""]).str.contains(pattern)
-            except pl.exceptions.ComputeError as error:
-                cause = next((line for line in str(error).splitlines() if line.startswith("error")), "")
-                raise ValueError(f"{pattern!r} is not a valid regular expression ({cause})") from None
+            except pl.exceptions.ComputeError:
+                raise ValueError(
+                    f"{pattern!r} is not a valid regular expression. Close each bracket or put a backslash "
+                    "before it, and do without look-around and back-references"
+                ) from None
         return self

@@ -14,7 +14,9 @@ from .tables import Table
 DateOrder = Literal["day-first", "month-first", "year-first"]
 MOMENT = pl.Datetime("us", "UTC")
 _BLANKS = ["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-"]
-_ANY_ORDER = re.compile(r"(\d{1,2})([/.-])\s?(\d{1,2})\2\s?(\d{2,4})\b")
+_ANY_ORDER = re.compile(
+    r"(?P<first>\d{1,2})(?P<sign>[/.-])\s?(?P<second>\d{1,2})(?P=sign)\s?(?P<last>\d{2,4})\b"
+)
 _CLOCK = (  # and not a zone's +05:30
     r"(?<hour>(?:^|[^0-9:+-])[0-9]{1,2}):(?<minutes>[0-5][0-9])"
     r"(?::(?<seconds>[0-5][0-9])(?:[.,](?<fraction>[0-9]+))?)?(?<rest>$|[^0-9:])"
@@ -42,6 +44,9 @@ _HOURS_AHEAD = {
     "JST": 9,
 }
 _ZONES = {name: hours * 3600 for name, hours in _HOURS_AHEAD.items()}
+_SPREADSHEET_DAY_ZERO = datetime(1899, 12, 30, tzinfo=UTC)
+_LARGEST_UNIX_SECONDS = 1e11  # the year 5138, so that more must be milliseconds
+_EARLIEST_SHORT_YEAR = 20  # no answer engine was tracked before 2020
 _BUDDHIST_ERA = 543  # years ahead; Thai spreadsheets count in it
 
 
@@ -60,7 +65,8 @@ def read_dates(table: Table, column: str, order: DateOrder | None) -> pl.Series:
         past=pl.duration(minutes=minutes, seconds=seconds, microseconds=fraction, time_unit="us"),
     )
     distinct = dates.drop_nulls("hour").unique("hour", keep="first", maintain_order=True)
-    order, moments = order or _order_of(table, distinct.select("#", "hour").rows()), []
+    order = order or _order_of(table, distinct.select("#", "hour").rows())
+    moments = []
     for place, original, hour in distinct.select("#", "written", "hour").rows():
         try:
             moments.append(_moment(hour, order))
@@ -77,16 +83,16 @@ def read_dates(table: Table, column: str, order: DateOrder | None) -> pl.Series:
 def _order_of(table: Table, dates: list[tuple[int, str]]) -> DateOrder:
     """One date such as 25/03/2026 settles the whole column. Dots are day-first wherever they are used."""
     found = [(place, match) for place, text in dates if (match := _ANY_ORDER.match(text))]
-    recent = range(20, datetime.now(UTC).year - 2000 + 2)
+    recent = range(_EARLIEST_SHORT_YEAR, datetime.now(UTC).year - 2000 + 2)
     for place, match in found:
-        if len(match[4]) == 2 and int(match[1]) in recent and int(match[4]) not in recent:
+        if len(match["last"]) == 2 and int(match["first"]) in recent and int(match["last"]) not in recent:
             fix = "Say which with --dates year-first or --dates day-first."
             table.refuse(place, f"{match[0]} could start with its year or with its day. {fix}")
-    if any(int(match[1]) > 12 or match[2] == "." for _, match in found):
+    if any(int(match["first"]) > 12 or match["sign"] == "." for _, match in found):
         return "day-first"
-    if not any(int(match[3]) > 12 for _, match in found):
+    if not any(int(match["second"]) > 12 for _, match in found):
         for place, match in found:
-            if int(match[1]) != int(match[3]):
+            if int(match["first"]) != int(match["second"]):
                 fix = "Say which with --dates day-first or --dates month-first."
                 table.refuse(place, f"{match[0]} could be day/month or month/day. {fix}")
     return "month-first"
@@ -95,13 +101,15 @@ def _order_of(table: Table, dates: list[tuple[int, str]]) -> DateOrder:
 def _moment(text: str, order: DateOrder) -> datetime:
     if re.fullmatch(r"\d{5}([.,]\d+)?", text):  # a spreadsheet's count of days
         seconds = round(float(text.replace(",", ".")) * 86400)
-        return datetime(1899, 12, 30, tzinfo=UTC) + timedelta(seconds=seconds)
+        return _SPREADSHEET_DAY_ZERO + timedelta(seconds=seconds)
     if re.fullmatch(r"\d{10}(\.\d+)?|\d{13}", text):
-        return datetime.fromtimestamp(float(text) / (1000 if float(text) > 1e11 else 1), UTC)
+        return datetime.fromtimestamp(float(text) / (1000 if float(text) > _LARGEST_UNIX_SECONDS else 1), UTC)
     with suppress(ValueError):  # far quicker than dateutil
         return _in_utc(datetime.fromisoformat(text))
     numeric = _ANY_ORDER.match(text)
-    if numeric and int(numeric[1 if order == "month-first" else 3]) > 12:  # dateutil would swap them
+    if (
+        numeric and int(numeric["first" if order == "month-first" else "second"]) > 12
+    ):  # dateutil would swap them
         raise ValueError(text)
     day_first, year_first = (bool(numeric) and order == first for first in ("day-first", "year-first"))
     with warnings.catch_warnings(action="error"):

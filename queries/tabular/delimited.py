@@ -13,22 +13,28 @@ import polars as pl
 from ..errors import BadInput
 from .headers import best_header
 
-_ROWS_AT_ONCE = 5000
+_ROWS_AT_ONCE = 5000  # held as Python objects, which take several times the memory of a frame
+_SNIFFED_CHARACTERS = 200_000  # enough for the rows above a header, even if they are long answers
 _WIDE = 5  # people type narrow tables, and leave off blanks at a row's end; programs write wide ones whole
 _REMARK = re.compile(r"#|```\s*$")  # a comment, or the fence around a table copied from a chat
 _Rows = Iterator[tuple[int, Sequence[str | None]]]
 
 
+class _OpenQuote(Exception):
+    def __init__(self, line: int) -> None:
+        self.line = line
+
+
 def read_delimited(
     path: Path, text: TextIO, known: set[str], bare: str | None
 ) -> tuple[Sequence[str], pl.DataFrame]:
-    start = text.read(200_000)
+    start = text.read(_SNIFFED_CHARACTERS)
     text.seek(0)
     headers = {
         separator: best_header(_records(io.StringIO(start, newline=""), separator, strict=False), known)
         for separator in ",;\t|"
     }
-    separator = max(headers, key=lambda each: headers[each][0])
+    separator = max(headers, key=lambda each: headers[each].known_names)
     found, header_at, header = headers[separator]
     if bare and (not found or len(header) == 1):
         return [bare], _bare(text.read(), header_at if found else 0)
@@ -39,13 +45,14 @@ def read_delimited(
         )
         raise BadInput(f"{path} {problem}. The first row should name the columns.")
     # The csv module takes a space after a closing quote for an error. Looking for those is slow.
-    spaced, place = re.compile(rf'(?<!")((?:"")*") +(?=[{separator}\r\n]|\Z)'), None
+    spaced = re.compile(rf'(?<!")((?:"")*") +(?=[{separator}\r\n]|\Z)')
+    place = None
     for lines in (text, (spaced.sub(r"\1", line) for line in text)):
         text.seek(0)
         try:
             return header, _frame(_body(path, lines, separator, header_at, header), len(header))
-        except csv.Error as error:
-            place = error
+        except _OpenQuote as error:
+            place = error.line
     raise BadInput(
         f"{path}, line {place}: a double quote in this row is not closed, or the file is cut short. "
         'Quote the whole field, and write a quote inside it as "".'
@@ -61,7 +68,7 @@ def _records(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[
             place = reader.line_num + 1
     except csv.Error as error:
         if strict:
-            raise csv.Error(place) from error
+            raise _OpenQuote(place) from error
 
 
 def _body(path: Path, lines: Iterable[str], separator: str, header_at: int, header: Sequence[str]) -> _Rows:

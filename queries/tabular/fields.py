@@ -9,6 +9,8 @@ import polars as pl
 from .spreadsheet import unguarded
 from .tables import Table, read_table, tidy
 
+_LARGEST_NUMBER = 1e9  # fits 32 bits, and keeps out "inf" and "nan"
+
 
 def read_fields(
     path: Path, headers: dict[str, list[str]], bare: str | None = None
@@ -28,7 +30,7 @@ def number(column: str) -> pl.Expr:
     doubtful = text.str.contains(r"^[+-]?[1-9]\d{0,2},\d{3}$")
     value = text.str.replace(",", ".").cast(pl.Float64, strict=False)
     decimal_commas = (text.str.contains(",") & ~doubtful & value.is_not_null()).any()
-    return pl.when(value.abs() < 1e9, decimal_commas | ~doubtful).then(value)
+    return pl.when(value.abs() < _LARGEST_NUMBER, decimal_commas | ~doubtful).then(value)
 
 
 def whole_number(column: str) -> pl.Expr:

@@ -14,7 +14,10 @@ import polars as pl
 from ..errors import BadInput
 from .headers import header_key
 
-_CHARACTERS_AT_ONCE = 10_000_000
+_CHARACTERS_AT_ONCE = 10_000_000  # parsed into Python objects, which take several times their size
+_NAMES_OF_A_RECORD = (
+    3  # an object with this many known keys is a record, and no wrapper around a list of them
+)
 _GAP = re.compile(r"(?:[\s,]|```\w*)*")  # fences come with text that is copied from a chat
 
 
@@ -82,7 +85,7 @@ def _blocks(path: Path, file: TextIO) -> Iterator[list[Any]]:
 
 
 def _unwrapped(value: Any, known: set[str]) -> list[Any]:
-    if isinstance(value, dict) and len(known.intersection(map(header_key, value))) < 3:
+    if isinstance(value, dict) and len(known.intersection(map(header_key, value))) < _NAMES_OF_A_RECORD:
         inner = [
             each for each in value.values() if isinstance(each, list) and each and isinstance(each[0], dict)
         ]

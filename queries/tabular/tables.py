@@ -17,7 +17,9 @@ from .delimited import read_delimited
 from .headers import best_header, header_key
 from .json_objects import as_texts, read_records
 
-FILE_LIMIT_MB = 4000
+FILE_LIMIT_MB = 4000  # a file is held in memory whole
+_GZIP, _PARQUET = b"\x1f\x8b", b"PAR1"  # how such files start
+_XLSX, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
 @dataclass(frozen=True)
@@ -62,15 +64,15 @@ def read_table(path: Path, known: Iterable[str], *, bare: str | None = None) -> 
     keys = set(map(header_key, known))
     data = read_bytes(path, FILE_LIMIT_MB)
     try:
-        if data.startswith(b"\x1f\x8b"):
+        if data.startswith(_GZIP):
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(FILE_LIMIT_MB * 1_000_000 + 1)
             if len(data) > FILE_LIMIT_MB * 1_000_000:
                 raise BadInput(f"{path} unpacks to more than the limit of {FILE_LIMIT_MB:,} MB. Split it.")
-        if data.startswith(b"PAR1"):
+        if data.startswith(_PARQUET):
             frame = pl.read_parquet(data)
             body = pl.DataFrame({str(n): _typed_as_text(column) for n, column in enumerate(frame)})
             return _table(path, frame.columns, body.with_row_index("#", 1), "row", keys)
-        if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        if data.startswith((_XLSX, _XLS)):
             return _table(path, *_workbook(path, data, keys), "row", keys)
         text = as_stream(path, data)
         del data
@@ -132,8 +134,8 @@ def _workbook(path: Path, data: bytes, known: set[str]) -> tuple[Sequence[Any], 
             f"{path} is not a readable workbook ({cause}). Save it again as xlsx or CSV."
         ) from None
     headers = {name: best_header(enumerate(sheet.iter_rows(), 1), known) for name, sheet in sheets.items()}
-    most = max(found for found, _, _ in headers.values())
-    best = [name for name in sheets if headers[name][0] == most]
+    most = max(header.known_names for header in headers.values())
+    best = [name for name in sheets if headers[name].known_names == most]
     if not most:
         raise BadInput(f"{path} has no sheet with a header row that driftfloor knows. Name the columns.")
     if len(best) > 1:

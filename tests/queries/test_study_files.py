@@ -209,6 +209,11 @@ def test_an_ambiguous_date_is_settled_by_its_column_or_by_the_user(tmp_path):
         ("[brands.monday.com]", r'\[brands."monday.com"\]'),
         ("[engines.a]\npreset = 'openai'\nmodle = 'x'", "engines.a.modle .* Did you mean model"),
         ("[facts.a]\nintents = 'q'\npattern = '('", "not a valid regular expression"),
+        ("[study]\nseed = 1\nseed = 2\nname = 'a'\n\n", "\n    seed = 2\nThis name stands twice"),
+        ("[brands.a]\n[study]\n[brands.a]\nignore = [\n'x']", "\n    .brands.a.\nThis name stands twice"),
+        ('[analysis]\nstopwords = [\n"a",\n"C:\\q",\n]', "\n.*C:.*\n.*single quotes"),
+        ("[analysis]\nalpha = 2", "alpha is 2, but it should be at most 0.5"),
+        ("[events.a]\ndate = 2026-01-01\ncontrol = 'x'", "Did you mean controls"),
         ("engines = 3", "must be a table"),
     ],
 )

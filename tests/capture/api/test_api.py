@@ -129,7 +129,7 @@ def test_half_an_emoji_in_a_paused_turn_is_sent_back(server):
 
 def test_a_turn_that_never_ends_is_truncated(server):
     _, reading = ask(server, "anthropic", samples.anthropic("pause_turn"))
-    assert (reading.outcome, len(server.requests)) == ("truncated", client.MOST_TURNS)
+    assert (reading.outcome, len(server.requests)) == ("truncated", client.MOST_PARTS)
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,7 @@ LAYOUTS = {
         "<div data-perf-reply-text data-body></div></div>",
         busy="<span data-is-streaming=true>…</span>",
         done="<span data-is-streaming=false></span>",
-        chip=f'<span data-not-text_of><a href="{SOURCE}">Reviews</a></span>',
+        chip=f'<span data-not-prose><a href="{SOURCE}">Reviews</a></span>',
     ),
     "copilot new": Layout(
         {"preset": "copilot"},

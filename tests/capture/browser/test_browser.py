@@ -131,6 +131,26 @@ def test_a_browser_that_dies_costs_one_draw():
     assert read(following.evidence, engine).answer == "Plannery."
 
 
+def test_the_death_of_playwrights_own_process_costs_one_draw_at_most(monkeypatch):
+    started, start = [], asyncio.create_subprocess_exec
+
+    async def noted(*command, **options):
+        started.append(await start(*command, **options))
+        return started[-1]
+
+    monkeypatch.setattr(asyncio, "create_subprocess_exec", noted)
+
+    async def run(engine):
+        async with Browsers() as browsers, browsers.client("chat", engine).visit() as visit:
+            await browsers.browser(engine)
+            started[0].kill()
+            return [await visit.ask(QUESTION) for _ in range(2)][-1]
+
+    with Site() as site:
+        engine = site.engine(CUSTOM.case(answering("Plannery.")))
+        assert read(asyncio.run(run(engine)).evidence, engine).answer == "Plannery."
+
+
 def test_attaching_uses_the_persons_own_browser_and_leaves_it_as_it_was(tmp_path):
     async def run(engine, port):
         async with async_playwright() as playwright:

@@ -53,7 +53,7 @@ def test_wording_that_the_question_asks_about_is_an_answer():
         ("<details><summary>Thought for 1m 4s</summary>Hmm</details>Yes", "Yes"),
         ("Thought for the day: rest.", "Thought for the day: rest."),
         ("10 m<sup>2</sup> at <b>UTC +2</b>", "10 m2 at UTC +2"),
-        ("<span class=citation-3>Cited text_of</span> stays", "Cited text_of stays"),
+        ("<span class=citation-3>Cited prose</span> stays", "Cited prose stays"),
         (
             "<a href='https://a.example/'>Plannery</a> is good<sup><a href='#n1'>1</a></sup>.",
             "Plannery is good.",
