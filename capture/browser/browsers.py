@@ -51,9 +51,9 @@ class Browsers:
         headless = engine.headless or not has_screen()
         place = engine.attach or engine.remote or headless
         async with self._starting:
+            if self._playwright and not await _responds(self._playwright):
+                await self._stop()  # its browsers would go on saying that they are connected
             if not (place in self._browsers and self._browsers[place].is_connected()):
-                if self._playwright and not await _responds(self._playwright):
-                    await self._stop()
                 self._browsers[place] = await self._start(engine, headless)
             return self._browsers[place]
 

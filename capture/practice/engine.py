@@ -37,7 +37,7 @@ RUNNERS_UP = ("{} is a close second.", "Also consider {}.", "A good alternative 
 PRAISE = ("Reviewers like its {}.", "It stands out for its {}.", "Its {} get the most praise.")
 STRENGTHS = (
     "clear boards and quick templates",
-    "flexible timelines and workload glimpses",
+    "flexible timelines and workload views",
     "simple reports and guest accounts",
     "automation rules and calendar links",
 )
