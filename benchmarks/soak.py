@@ -18,8 +18,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from driftfloor.queries.draws import IDENTITY
-from driftfloor.waves.archive import draws as stored
 from driftfloor.waves.archive import evidence
+from driftfloor.waves.archive.draws import current_draws
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.waves.running.kills import survive_kills
@@ -80,7 +80,7 @@ def draws(folder: Path, count: int = 2000) -> None:
             runs += 1
         done.set()
     with study.archive.read() as reader:
-        final = stored.draws(reader, [*IDENTITY, "outcome"])
+        final = current_draws(reader, [*IDENTITY, "outcome"])
     every = rows(study)
     assert final.height == final.n_unique(IDENTITY) == count
     for question, outcome, answer in every.select("question", "outcome", "answer").iter_rows():

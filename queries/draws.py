@@ -1,11 +1,17 @@
 """The columns of a draw, which the archive, answer files and the analysis share."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 
 import polars as pl
 
+from .outcomes import Outcome
+
 CELL = ["intent_id", "phrasing_id", "engine"]
 IDENTITY = ["wave", *CELL, "replicate"]
+DrawIdentity = tuple[str, str, str, str, int]  # the values of IDENTITY
 
 DRAW = pl.Schema(
     {
@@ -40,6 +46,57 @@ DRAW = pl.Schema(
     }
 )
 BATTERY_COLUMNS = ["battery", "battery_condition"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draw:
+    """One row of DRAW, where the columns are explained. DRAW's names are the stored ones."""
+
+    wave: str
+    intent_id: str
+    phrasing_id: str
+    topic: str | None = None
+    question: str
+    engine: str
+    replicate: int
+    sitting: str
+    captured_at: datetime | None = None
+    outcome: Outcome
+    answer: str | None = None
+    citations: list[str] | None = None
+    model: str | None = None
+    audience: str | None = None
+    sent: str | None = None
+    system_sent: str | None = None
+    setup: str | None = None
+    detail: str | None = None
+    seconds: float | None = None
+    evidence_sha256: str | None = None
+    screenshot_sha256: str | None = None
+    collector: str | None = None
+    parser: str | None = None
+    attempt: int = 1
+    reading: int = 1
+    source: str | None = None
+    battery: str | None = None
+    battery_condition: str | None = None
+
+    @property
+    def identity(self) -> DrawIdentity:
+        return self.wave, self.intent_id, self.phrasing_id, self.engine, self.replicate
+
+
+def draws_frame(draws: Sequence[Draw]) -> pl.DataFrame:
+    return pl.DataFrame({column: [getattr(draw, column) for draw in draws] for column in DRAW}, DRAW)
+
+
+def draws_of(frame: pl.DataFrame) -> list[Draw]:
+    """The rows of a frame that has all of DRAW's columns."""
+    draws = []
+    for row in frame.iter_rows(named=True):
+        row["outcome"] = Outcome(row["outcome"])
+        draws.append(Draw(**row))
+    return draws
 
 
 class QuestionKind(StrEnum):

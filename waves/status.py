@@ -7,10 +7,10 @@ import polars as pl
 
 from ..queries.draws import in_wave_order
 from ..queries.outcomes import OBSERVED
-from .archive import draws as stored
-from .archive.database import Reader
-from .archive.exclusions import in_force, in_words
-from .importing.scores import stored_scores
+from .archive.battery_scores import scores_per_import
+from .archive.draws import outcome_counts, waves
+from .archive.exclusions import in_force
+from .archive.reader import Reader
 
 
 @dataclass(frozen=True)
@@ -23,50 +23,48 @@ class Status:
     departures: Sequence[str] = ()
 
 
+_FAILED = ~pl.col("outcome").is_in(list(OBSERVED))
+_WAVE_AND_ENGINE = ["wave", "engine"]
+
+
 def status(reader: Reader) -> Status:
-    counts = stored.query(
-        reader,
-        """SELECT wave, engine, source, outcome, excluded IS NULL AS kept, count(*) AS draws,
-               min(detail) AS example
-           FROM draws GROUP BY ALL""",
-    )
-    kept, draws = counts.filter("kept"), pl.col("draws")
-    failed = ~pl.col("outcome").is_in(list(OBSERVED))
-    totals = kept.group_by("wave", "engine").agg(
-        *(draws.filter(pl.col("outcome") == outcome).sum().alias(outcome.value) for outcome in OBSERVED),
-        failed=draws.filter(failed).sum(),
-    )
-    waves = in_wave_order(stored.waves(reader)).join(
-        totals, ["wave", "engine"], "left", maintain_order="left"
-    )
-    failures = kept.filter(failed).group_by("wave", "engine", "outcome").agg(draws.sum(), pl.min("example"))
-    rules = [
-        (
-            int(r.key),
-            r.recorded_at.date(),
-            in_words(r.body["rule"]),
-            r.body["reason"],
-        )
-        for r in in_force(reader)
-    ]
-    scores = stored_scores(reader).select("source", draws=pl.lit(1, pl.Int64))
-    imports = pl.concat([counts.select(scores.columns), scores])
+    counts, in_order = outcome_counts(reader), in_wave_order(waves(reader))
+    kept = counts.filter("kept")
     return Status(
-        waves.select(
-            "wave",
-            "engine",
-            "date",
-            "state",
-            "planned",
-            pl.col("answered", "no_answer", "failed").fill_null(0),
-        ),
-        waves.select("wave", "engine").join(
-            failures.sort("outcome"), ["wave", "engine"], maintain_order="left_right"
-        ),
-        imports.drop_nulls("source").group_by("source").agg(draws.sum()).sort("source"),
-        pl.DataFrame(
-            rules,
-            {"number": pl.Int64, "date": pl.Date, "draws": pl.String, "reason": pl.String},
-            orient="row",
-        ),
+        waves=_coverage(in_order, kept),
+        failures=_failures(in_order, kept),
+        imports=_imports(counts, scores_per_import(reader)),
+        exclusions=_exclusions(reader),
     )
+
+
+def _coverage(in_order: pl.DataFrame, counts: pl.DataFrame) -> pl.DataFrame:
+    draws = pl.col("draws")
+    totals = counts.group_by(_WAVE_AND_ENGINE).agg(
+        *(draws.filter(pl.col("outcome") == outcome).sum().alias(outcome.value) for outcome in OBSERVED),
+        failed=draws.filter(_FAILED).sum(),
+    )
+    return in_order.join(totals, _WAVE_AND_ENGINE, "left", maintain_order="left").select(
+        *_WAVE_AND_ENGINE, "date", "state", "planned", pl.col("answered", "no_answer", "failed").fill_null(0)
+    )
+
+
+def _failures(in_order: pl.DataFrame, counts: pl.DataFrame) -> pl.DataFrame:
+    by_outcome = counts.filter(_FAILED).group_by(*_WAVE_AND_ENGINE, "outcome")
+    failures = by_outcome.agg(pl.sum("draws"), pl.min("example")).sort("outcome")
+    return in_order.select(_WAVE_AND_ENGINE).join(failures, _WAVE_AND_ENGINE, maintain_order="left_right")
+
+
+def _imports(counts: pl.DataFrame, scores: pl.DataFrame) -> pl.DataFrame:
+    """An imported score counts as a draw here."""
+    both = pl.concat([counts.select("source", "draws"), scores.select("source", draws="scores")])
+    return both.drop_nulls("source").group_by("source").agg(pl.sum("draws")).sort("source")
+
+
+def _exclusions(reader: Reader) -> pl.DataFrame:
+    rows = [
+        (exclusion.number, exclusion.recorded_at.date(), exclusion.rule.in_words(), exclusion.reason)
+        for exclusion in in_force(reader)
+    ]
+    schema = {"number": pl.Int64, "date": pl.Date, "draws": pl.String, "reason": pl.String}
+    return pl.DataFrame(rows, schema, orient="row")

@@ -6,20 +6,19 @@ from ...analysis.batteries.features import Scores
 from ...analysis.batteries.item_scores import ASKED, score_draws, score_imported
 from ...queries.batteries.prompts import Form
 from ...queries.errors import BadInput
-from ...waves.archive import draws as stored
-from ...waves.archive.database import Reader
-from ...waves.importing.scores import current_scores, stored_scores
+from ...waves.archive.battery_scores import current_scores, every_score, has_scores
+from ...waves.archive.draws import battery_replies
+from ...waves.archive.reader import Reader
 
 
 def gather_scores(reader: Reader, forms: dict[str, Form]) -> Scores | None:
     """None for a study that has nothing to do with batteries."""
-    if not forms and reader.frame("SELECT 1 FROM all_records WHERE kind = 'scores' LIMIT 1").is_empty():
+    if not forms and not has_scores(reader):
         return None
     for form in forms.values():
         if form.battery.scales and not form.items:
-            _check_scales(form, stored_scores(reader))
-    where = "battery IS NOT NULL AND outcome = 'answered' AND excluded IS NULL"
-    draws, imported = stored.draws(reader, ASKED, where), current_scores(reader)
+            _check_scales(form, every_score(reader))
+    draws, imported = battery_replies(reader, ASKED), current_scores(reader)
     return Scores(
         pl.concat([score_draws(draws, forms), score_imported(imported, forms)]),
         # What is left of an item's row keeps its wave in the order of the imports.

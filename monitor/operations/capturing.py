@@ -32,12 +32,13 @@ class Capturing(StudyFolder):
     def reparse(self, engines: Sequence[str] = (), waves: Sequence[str] = ()) -> pl.DataFrame:
         """Reads stored evidence with today's selectors and parsers. Earlier readings stay in the archive."""
         from ...waves.running.engines import resolve
+        from ...waves.running.progress import captured_waves
         from ...waves.running.reparse import reparse
 
         known = resolve(self.settings)
         with self.sole_writer():
             with self.archive.read() as reader:
-                captured = [record.key for record in reader.records("wave")]
+                captured = captured_waves(reader)
             for kind, given, names in (("engine", engines, list(known)), ("captured wave", waves, captured)):
                 if unknown := [name for name in given if name not in names]:
                     raise BadInput(

@@ -7,8 +7,10 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from ...capture.practice.engine import BRANDS, CHANGE_WAVE, QUESTIONS
+from ...queries.draws import WaveState
 from ...queries.errors import BadInput, DriftfloorError
 from ...queries.files import write_text
+from ...waves.archive.records import WaveOpened
 from ..study import Study
 
 _SETTINGS = f"""\
@@ -38,11 +40,11 @@ def demo(path: str | Path, *, progress: bool = True, stop: threading.Event | Non
     study = _Backdated(path)
     _write(study.path)
     with study.archive.read() as reader:
-        first = [record.recorded_at for record in reader.records("wave")[:1]]
+        first = [wave.opened_at for wave in reader.records(WaveOpened)[:1]]
     start = first[0] if first else datetime.now(UTC) - timedelta(weeks=CHANGE_WAVE)
     for week in range(CHANGE_WAVE):
         study.behind = datetime.now(UTC) - (start + timedelta(weeks=week))
-        if study.wave(f"week-{week + 1}", progress=progress, stop=stop).state == "open":
+        if study.wave(f"week-{week + 1}", progress=progress, stop=stop).state == WaveState.OPEN:
             raise DriftfloorError("The demo stopped before its end. Run it again to go on from here.")
     return Study(path)
 

@@ -16,6 +16,8 @@ from ...queries.preregistration import FILE, PRIMARY, differences, document
 from ...queries.settings.pages import PageEngine
 from ...queries.settings.study import Settings
 from ...waves.archive import draws as stored
+from ...waves.archive.attempts import usual_seconds
+from ...waves.archive.records import PreregistrationEntry
 from ...waves.running import engines
 from .analysing import Analysing
 from .registration import current_design, registration
@@ -45,7 +47,7 @@ class Planning(Analysing):
                 "No engine has pilot answers that fit --like and --engine. `driftfloor status` lists them."
             )
         with self.archive.read() as reader:
-            usual = engines.usual_seconds(reader)
+            usual = usual_seconds(reader)
         paces = [each.seconds_per_draw(usual.get(name)) for name, each in engines.resolve(settings).items()]
         asked = [question.intent_id for question in questions]
         if pools and set(asked).isdisjoint(pools[0].cells["intent_id"]):  # the pilot was imported
@@ -107,7 +109,7 @@ class Planning(Analysing):
                 if entries:
                     entry |= {"amends": fingerprint(previous), "reason": amend, "changes": changes}
                 entries.append(entry | {"design": design.statements})
-                self.archive.add_record("preregistration", str(len(entries)), entries[-1])
+                self.archive.add(PreregistrationEntry(len(entries), datetime.now(UTC), entries[-1]))
                 self.archive.flush()
             write_text(self.path / FILE, document(entries))
         return self.path / FILE

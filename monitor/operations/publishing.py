@@ -18,12 +18,13 @@ from ...exports.bundle.write import HASHES, MANIFEST, write_bundle
 from ...queries.draws import IDENTITY
 from ...queries.errors import BadInput
 from ...queries.preregistration import FILE as PREREGISTRATION
-from ...waves.archive import draws as stored
 from ...waves.archive import evidence as kept
+from ...waves.archive.attempts import every_attempt
+from ...waves.archive.draws import kept_draws
+from ...waves.archive.evidence import EvidenceKind
 from .analysing import Analysing
 
-_KINDS = ("evidence", "screenshot")
-_HASHES = ["captured_at", *(f"{kind}_sha256" for kind in _KINDS)]
+_HASHES = ["captured_at", *(kind.column for kind in EvidenceKind)]
 
 
 class Publishing(Analysing):
@@ -36,7 +37,7 @@ class Publishing(Analysing):
                 "There is nothing to bundle yet. Run `driftfloor wave` or `driftfloor import` first."
             )
         with self.archive.read() as reader:
-            hashes = stored.draws(reader, IDENTITY + _HASHES, "excluded IS NULL")
+            hashes = kept_draws(reader, IDENTITY + _HASHES)
         hashes = hashes.filter(pl.any_horizontal(pl.col(_HASHES[1:]).is_not_null()))
         files = self._evidence_files(hashes) if evidence else []
         if source.preregistered:
@@ -58,8 +59,8 @@ class Publishing(Analysing):
             )
         named = (
             kept.path_of(self.path, kind, sha256)
-            for kind in _KINDS
-            for sha256 in hashes[f"{kind}_sha256"].drop_nulls().unique()
+            for kind in EvidenceKind
+            for sha256 in hashes[kind.column].drop_nulls().unique()
         )
         return [file for file in named if file.exists()] + list(self.path.glob("evidence/screenshots-*.txt"))
 
@@ -70,7 +71,7 @@ class Publishing(Analysing):
         """
         if (self.path / "study.toml").is_file():
             with self.archive.read() as reader:
-                hashes = reader.frame(f"SELECT {', '.join(_HASHES)} FROM all_draws")
+                hashes = every_attempt(reader, _HASHES)
             return as_frame(_evidence(self.path, hashes))
         if not (self.path / MANIFEST).is_file():
             raise BadInput(
@@ -85,7 +86,7 @@ def _evidence(folder: Path, hashes: pl.DataFrame) -> list[Finding]:
     if not count:
         return [Finding(NOT_CHECKED, "evidence", "no draw has any; imported answers come without")]
     problems = (
-        Finding(DIFFERS, kept.path_of(Path(), kind, sha256).as_posix(), f"is {problem}")
+        Finding(DIFFERS, kept.path_of(Path(), EvidenceKind(kind), sha256).as_posix(), f"is {problem}")
         for kind, sha256, problem in kept.check(folder, hashes).rows()
     )
     return or_ok(problems, "evidence", f"{count:,} hashes (expired screenshots aside)")

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from ...analysis import METHOD_VERSION
+from ...queries.draws import WaveState
 from ...queries.files import fingerprint, read_text
 from ...queries.preregistration import FILE, Design, Difference, design_of, differences, document
-from ...waves.archive.database import Reader, Record
+from ...waves.archive.reader import Reader
+from ...waves.archive.records import PreregistrationEntry, WaveOpened
 from ...waves.running.engines import setups
 from ...waves.status import status
 
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Registration:
-    entries: list[Record]
+    entries: list[PreregistrationEntry]
 
     @property
     def hash(self) -> str | None:
@@ -53,14 +55,16 @@ class Registration:
             )
         now = status(reader)
         covered = now.waves.filter(~pl.col("wave").is_in(first["earlier_waves"]))
-        for wave in covered.filter(state="imported")["wave"].unique(maintain_order=True):
+        for wave in covered.filter(state=WaveState.IMPORTED)["wave"].unique(maintain_order=True):
             found.append(f"wave {wave} was imported, so its capture could not be held to the design")
-        for row in covered.filter(pl.col("state").is_in(["complete", "incomplete"])).iter_rows(named=True):
+        for row in covered.filter(
+            pl.col("state").is_in([WaveState.COMPLETE, WaveState.INCOMPLETE])
+        ).iter_rows(named=True):
             if row["planned"] and (got := row["answered"] + row["no_answer"]) < row["planned"]:
                 found.append(
                     f"wave {row['wave']} has {got} of {row['planned']} planned draws on {row['engine']}"
                 )
-        found += [f"wave {plan.key} began late" for plan in reader.records("wave") if plan.body["late"]]
+        found += [f"wave {each.wave} began late" for each in reader.records(WaveOpened) if each.late]
         return found + [
             f"set aside on {date}: {draws} ({why})" for _, date, draws, why in now.exclusions.rows()
         ]
@@ -71,7 +75,7 @@ class Registration:
 
 
 def registration(reader: Reader) -> Registration:
-    return Registration(reader.records("preregistration"))
+    return Registration(reader.records(PreregistrationEntry))
 
 
 def current_design(study: "StudyFolder") -> Design:

@@ -4,7 +4,6 @@ import itertools
 import math
 import sys
 import threading
-from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import TYPE_CHECKING
@@ -13,12 +12,24 @@ import polars as pl
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from ...queries.draws import WaveState
 from ...queries.errors import BadInput
+from ...waves.archive.attempts import distinct_values, usual_seconds
 from ...waves.archive.evidence import expire_screenshots
-from ...waves.running import engines, plan
+from ...waves.archive.records import WavePlan
+from ...waves.running import engines
 from ...waves.running.loop import run_async
-from ...waves.running.plan import Plan, Standing
-from ...waves.running.run import Run
+from ...waves.running.progress import (
+    WaveProgress,
+    captured_waves,
+    close_wave,
+    coverage,
+    open_wave,
+    plan_of,
+    state_of,
+    stopped_citing,
+)
+from ...waves.running.run import WaveRun
 from ..cli.common import say
 
 if TYPE_CHECKING:
@@ -28,7 +39,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class WaveResult:
     name: str
-    state: str  # "complete", "incomplete", or "open" if `wave` can still resume it
+    state: WaveState  # COMPLETE, INCOMPLETE, or OPEN if `wave` can still resume it
     deadline: datetime
     coverage: pl.DataFrame  # per engine: planned, observed, failed, citations_unread, not_asked
     stopped_citing: list[str]  # engines whose citations have vanished, or else no longer fit their selectors
@@ -63,28 +74,28 @@ class Runner:
 
     def wave(self, name: str | None) -> WaveResult:
         with self.archive.read() as reader:
-            standing = plan.open_wave(reader)
-            plans = {record.key: record for record in reader.records("wave")}
-        if name in plans and not (standing and standing.plan.name == name):
+            under_way = open_wave(reader)
+            named = None if name is None else plan_of(reader, name)
+        if named and not (under_way and under_way.plan.name == name):
             self.tell(f"Wave {name} is closed already, so nothing was asked.")
-            return self.result(Plan.of(plans[name]))
-        if standing and self.now() >= standing.plan.deadline:
-            self.tell(f"Wave {standing.plan.name} has passed its deadline.")
-            self.close(standing.plan)
+            return self.result(named)
+        if under_way and self.now() >= under_way.plan.deadline:
+            self.tell(f"Wave {under_way.plan.name} has passed its deadline.")
+            self.close(under_way.plan)
             return self.wave(name)
-        if standing and name in (None, standing.plan.name):
-            self.tell(f"Resuming wave {standing.plan.name}.")
-            self._mention_edits(standing.plan)
+        if under_way and name in (None, under_way.plan.name):
+            self.tell(f"Resuming wave {under_way.plan.name}.")
+            self._mention_edits(under_way.plan)
         else:
             # Planned first, so that a wave is not given up for one that cannot start.
             new = self.plan(name)
-            if standing:
-                self.close(standing.plan)
-            standing = self.open(new)
-        self.capture(standing, paced=False)
-        return self.result(standing.plan)
+            if under_way:
+                self.close(under_way.plan)
+            under_way = self.open(new)
+        self.capture(under_way, paced=False)
+        return self.result(under_way.plan)
 
-    def plan(self, name: str | None) -> Plan:
+    def plan(self, name: str | None) -> WavePlan:
         settings, now = self.study.settings, self.now()
         if not settings.engines:
             raise BadInput(
@@ -92,8 +103,8 @@ class Runner:
                 '[engines.practice] with preset = "practice-steady".'
             )
         with self.archive.read() as reader:
-            captured = [record.key for record in reader.records("wave")]
-            taken = {*captured, *reader.frame("SELECT DISTINCT wave FROM all_draws").to_series()}
+            captured = captured_waves(reader)
+            taken = {*captured, *distinct_values(reader, "wave")}
         name = _free_name(name, now.astimezone(settings.schedule.zone).date(), taken)
         design, questions, setups = settings.study, self.study.questions, engines.setups(settings)
         for note in self.study.before_wave():
@@ -108,16 +119,18 @@ class Runner:
                 'No engine has anything to ask. Add an API engine, or "none" to the battery\'s conditions.'
             )
         deadline = now + settings.schedule.deadline
-        return Plan(name, len(captured) + 1, now, deadline, design.replicates, design.seed, questions, setups)
+        return WavePlan(
+            name, len(captured) + 1, now, deadline, design.replicates, design.seed, questions, setups
+        )
 
-    def open(self, new: Plan) -> Standing:
+    def open(self, new: WavePlan) -> WaveProgress:
         self.tell(self._forecast(new))
-        new.record(self.archive)
-        return Standing(new, defaultdict(list), defaultdict(list))
+        self.archive.add(new)
+        return WaveProgress(new)
 
-    def _forecast(self, new: Plan) -> str:
+    def _forecast(self, new: WavePlan) -> str:
         with self.archive.read() as reader:
-            usual = engines.usual_seconds(reader)
+            usual = usual_seconds(reader)
         known = engines.resolve(self.study.settings)
         seconds, notes = [new.window_seconds * (1 - 1 / new.replicates)], ""
         for name, draws in new.planned.items():
@@ -133,17 +146,17 @@ class Runner:
             f"about {_duration(max(seconds))}{guess}.{notes}"
         )
 
-    def _mention_edits(self, frozen: Plan) -> None:
+    def _mention_edits(self, frozen: WavePlan) -> None:
         settings = self.study.settings
         design = (self.study.questions, settings.study.replicates)
         if design != (frozen.questions, frozen.replicates) or settings.engines.keys() - frozen.setups.keys():
             self.tell("Edits to its questions, engines and replicates apply from the next wave on.")
 
-    def capture(self, standing: Standing, *, paced: bool) -> None:
+    def capture(self, under_way: WaveProgress, *, paced: bool) -> None:
         """Asks what can be asked now, and closes the wave if that was all."""
-        settings, frozen = self.study.settings, standing.plan
+        settings, frozen = self.study.settings, under_way.plan
         known = engines.resolve(settings)
-        asked = [known[name] for name in standing.unfinished() if name in known]
+        asked = [known[name] for name in under_way.unfinished() if name in known]
         engines.prepare(asked)
         bars = self._bars()
         tasks = {
@@ -155,9 +168,9 @@ class Runner:
             self.tell(text)
             bars.start()
 
-        run = Run(
+        run = WaveRun(
             self.study.path,
-            standing,
+            under_way,
             asked,
             paced=paced,
             zone=settings.schedule.zone,
@@ -171,7 +184,7 @@ class Runner:
                 run_async(run.capture())
         finally:
             self.archive.flush()
-        if self.now() >= frozen.deadline or not known.keys() & standing.unfinished():
+        if self.now() >= frozen.deadline or not known.keys() & under_way.unfinished():
             self.close(frozen)
 
     def _bars(self) -> Progress:
@@ -182,16 +195,15 @@ class Runner:
             *columns, console=Console(stderr=True, quiet=not shown), disable=not shown, transient=True
         )
 
-    def close(self, frozen: Plan) -> None:
-        self.tell(f"Wave {frozen.name} closed as {plan.close(self.archive, frozen, self.now())}.")
+    def close(self, frozen: WavePlan) -> None:
+        self.tell(f"Wave {frozen.name} closed as {close_wave(self.archive, frozen, self.now())}.")
         if (days := self.study.settings.evidence.screenshot_days) is not None:
             expire_screenshots(self.study.path, self.now() - timedelta(days))
 
-    def result(self, frozen: Plan) -> WaveResult:
+    def result(self, frozen: WavePlan) -> WaveResult:
         with self.archive.read() as reader:
-            states = {record.key: record.body["state"] for record in reader.records("wave_end")}
-            coverage, silent = plan.coverage(reader, frozen), plan.stopped_citing(reader, frozen)
-        return WaveResult(frozen.name, states.get(frozen.name, "open"), frozen.deadline, coverage, silent)
+            state, counts = state_of(reader, frozen), coverage(reader, frozen)
+            return WaveResult(frozen.name, state, frozen.deadline, counts, stopped_citing(reader, frozen))
 
     def local(self, moment: datetime) -> str:
         return f"{moment.astimezone(self.study.settings.schedule.zone):%a %Y-%m-%d %H:%M %Z}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from difflib import get_close_matches
 from importlib.resources import files
 from os import PathLike
@@ -12,18 +12,23 @@ from typing import Self
 import polars as pl
 
 from ...exports.answers import ENDINGS, is_export, write_answers
-from ...queries.draws import DRAW, IDENTITY, QuestionKind, question_kind
+from ...queries.draws import DRAW, QuestionKind, question_kind
 from ...queries.errors import BadInput
 from ...queries.files import write_text
+from ...queries.outcomes import Outcome
 from ...queries.tabular.dates import DateOrder
 from ...queries.tabular.tables import tidy
-from ...waves.archive import draws as stored
-from ...waves.archive import exclusions
-from ...waves.archive.database import Reader
+from ...waves.archive.answers import PAGE_SIZE, AnswerFilter, AnswerPage, find_answers
+from ...waves.archive.attempts import distinct_values
+from ...waves.archive.battery_scores import SCORES, every_score
+from ...waves.archive.draws import current_draws, draws_named_by, undoing_would_double_draws
+from ...waves.archive.exclusions import in_force, named_by, next_exclusion
+from ...waves.archive.reader import Reader
+from ...waves.archive.records import ExclusionRule, ExclusionUndone
 from ...waves.importing import answers as importing
-from ...waves.importing import scores
+from ...waves.importing import battery_scores
 from ...waves.importing.answer_file import ImportOptions
-from ...waves.importing.history import WaveBy
+from ...waves.importing.earlier_imports import WaveBy
 from ...waves.running.timetable import look_ahead
 from ...waves.status import Status, status
 from ..folder import StudyFolder
@@ -85,16 +90,16 @@ class Storing(StudyFolder):
         sources = _sources(paths)
         if (self.path / "study.toml").exists():
             with self.sole_writer():
-                checked, new = scores.prepare(sources, self.forms, self.archive)
+                checked, new = battery_scores.prepare(sources, self.forms, self.archive)
                 if not dry_run:
-                    scores.store(new, self.archive)
+                    battery_scores.store(new, self.archive)
             return checked
-        checked, new = scores.prepare(sources, {}, None)
+        checked, new = battery_scores.prepare(sources, {}, None)
         if not dry_run:
             self._require_empty(sources)
             self._write_settings()
             with self.sole_writer():
-                scores.store(new, self.archive)
+                battery_scores.store(new, self.archive)
         return checked
 
     def _require_empty(self, sources: Sequence[Path]) -> None:
@@ -125,7 +130,26 @@ class Storing(StudyFolder):
     def draws(self) -> pl.DataFrame:
         """Every draw, as its last attempt. `excluded` holds the reason where one was set aside."""
         with self.archive.read() as reader:
-            return stored.draws(reader, [*DRAW, "excluded"])
+            return current_draws(reader, [*DRAW, "excluded"])
+
+    def answers(
+        self,
+        search: str | None = None,
+        *,
+        engine: str | None = None,
+        wave: str | None = None,
+        intent_id: str | None = None,
+        site: str | None = None,
+        outcome: str | None = None,
+        limit: int = PAGE_SIZE,
+        offset: int = 0,
+    ) -> AnswerPage:
+        """One page of the draws that fit, newest first, with their `total`. None that was set aside."""
+        if outcome not in (None, *Outcome):
+            raise BadInput(f"outcome is {outcome!r}. Use one of: {', '.join(Outcome)}.")
+        wanted = AnswerFilter(engine, wave, intent_id, site, Outcome(outcome) if outcome else None, search)
+        with self.archive.read() as reader:
+            return find_answers(reader, wanted, limit, offset)
 
     def export(self, path: str | Path) -> pl.DataFrame:
         """Writes every draw as CSV, JSON Lines or Parquet, by the file's ending, and returns them."""
@@ -170,31 +194,26 @@ class Storing(StudyFolder):
         source: str | None = None,
     ) -> pl.DataFrame:
         """Sets aside the draws that fit all of the given names. `source` is an imported file's name."""
-        values = (wave, engine, intent_id, phrasing_id, replicate, source and self._source(source))
-        rule = {
-            name: value for name, value in zip(exclusions.COLUMNS, values, strict=True) if value is not None
-        }
-        if not rule or not reason.strip():
+        rule = ExclusionRule(wave, engine, intent_id, phrasing_id, replicate, source and self._source(source))
+        if not rule.by_column or not reason.strip():
             raise BadInput("Say which draws to set aside, and why: --wave w3 --reason 'the site was down'.")
         with self.archive.read() as reader:
-            named = stored.draws(reader, ["wave"], *exclusions.condition(rule))
-            scored = scores.stored_scores(reader).filter(exclusions.named_by([rule], scores.SCORES))
+            named = draws_named_by(reader, rule, ["wave"])
+            scored = every_score(reader).filter(named_by([rule], SCORES))
             if named.is_empty() and scored.is_empty():
-                raise BadInput(f"No draw fits {exclusions.in_words(rule)}.{_choices(reader, rule)}")
-        exclusions.exclude(self.archive, rule, reason.strip())
+                raise BadInput(f"No draw fits {rule.in_words()}.{_choices(reader, rule)}")
+            self.archive.add(next_exclusion(reader, rule, reason.strip()))
         self.archive.flush()
         return self.status().exclusions
 
     def undo_exclusion(self, number: int) -> pl.DataFrame:
         with self.archive.read() as reader:
-            rules = {record.key: record.body["rule"] for record in exclusions.in_force(reader)}
-            if str(number) not in rules:
+            rules = {exclusion.number: exclusion.rule for exclusion in in_force(reader)}
+            if number not in rules:
                 raise BadInput(f"There is no exclusion {number} in force. `driftfloor status` lists them.")
-            test, values = exclusions.condition(rules[str(number)])
-            restored = stored.draws(reader, IDENTITY, f"excluded IS NULL OR ({test})", values)
-        if restored.is_duplicated().any():
-            raise BadInput("A later import replaced some of these draws. Exclude that import first.")
-        self.archive.add_record("exclusion_undone", str(number), {})
+            if undoing_would_double_draws(reader, rules[number]):
+                raise BadInput("A later import replaced some of these draws. Exclude that import first.")
+        self.archive.add(ExclusionUndone(number, datetime.now(UTC)))
         self.archive.flush()
         return self.status().exclusions
 
@@ -208,9 +227,9 @@ class Storing(StudyFolder):
         return fitting[0]
 
 
-def _choices(reader: Reader, rule: exclusions.Rule) -> str:
-    for column, value in rule.items():
-        known = reader.frame(f"SELECT DISTINCT {column} FROM all_draws ORDER BY ALL")[column].drop_nulls()
+def _choices(reader: Reader, rule: ExclusionRule) -> str:
+    for column, value in rule.by_column.items():
+        known = distinct_values(reader, column)
         if known.len() and value not in known:
             nearest = get_close_matches(str(value), known.cast(pl.String), n=5, cutoff=0)
             return f" The nearest in {column} are: {', '.join(nearest)}."

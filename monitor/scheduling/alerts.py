@@ -2,27 +2,52 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 from filelock import FileLock, Timeout
 
 from ...capture.private import secret, secrets_file
+from ...queries.draws import WaveState
 from ...queries.errors import DriftfloorError
 from ...queries.files import fingerprint
-from ...waves.archive.database import Record
-from ...waves.running.plan import Plan
+from ...waves.archive.records import (
+    Alert,
+    AlertDone,
+    AlertSent,
+    Audience,
+    CalendarAdopted,
+    EngineStopped,
+    Recipients,
+    Record,
+    StopCause,
+    WaveEnded,
+    WavePlan,
+    WaveReviewed,
+    WavesMissed,
+)
 from ..operations.analysing import Analysing
 from ..operations.runner import Runner, WaveResult
 
 RETRY_AFTER = timedelta(minutes=5)
 GIVE_UP_AFTER = timedelta(days=14)
-_KINDS = "calendar wave wave_end stop missed reviewed recipients alert alert_sent alert_done"
+_LOGGED = (
+    CalendarAdopted,
+    WaveEnded,
+    EngineStopped,
+    WavesMissed,
+    WaveReviewed,
+    Recipients,
+    Alert,
+    AlertSent,
+    AlertDone,
+)
 
-Alert = tuple[str, str, str]  # a key, "health" or "findings", and the text
+News = tuple[str, Audience, str]  # an alert's key, its audience and its text
+R = TypeVar("R", bound=Record)
 
 
 class _Log:
@@ -31,36 +56,38 @@ class _Log:
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
         with runner.archive.read() as reader:
-            self.records = {kind: reader.records(kind) for kind in _KINDS.split()}
+            self._records: dict[type, list[Any]] = {kind: reader.records(kind) for kind in _LOGGED}
         self.grew = False
 
-    def keys(self, kind: str) -> set[str]:
-        return {record.key for record in self.records[kind]}
+    def records(self, of_type: type[R]) -> list[R]:
+        return self._records[of_type]
 
     @property
-    def recipients(self) -> dict[str, str]:
-        """The name of each audience that has one, and the study's `title`."""
-        return self.records["recipients"][-1].body if self.records["recipients"] else {}
+    def recipients(self) -> Recipients:
+        noted = self.records(Recipients)
+        return noted[-1] if noted else Recipients(self._runner.now(), {}, None)
 
-    def scheduled(self, kind: str) -> list[Record]:
-        """Without what happened before the scheduler first ran, which is not news."""
-        first = self.records["calendar"][:1]
-        return [
-            record for record in self.records[kind] if first and record.recorded_at >= first[0].recorded_at
-        ]
+    @property
+    def undelivered(self) -> list[Alert]:
+        done = {each.alert_key for each in self.records(AlertDone)}
+        return list({alert.key: alert for alert in self.records(Alert) if alert.key not in done}.values())
 
-    def add(self, kind: str, key: str, **body: Any) -> None:
-        record = Record(key, self._runner.now(), body)
-        self._runner.archive.add_record(kind, key, body, record.recorded_at)
-        self.records[kind].append(record)
+    def is_news(self, record: WaveEnded | EngineStopped) -> bool:
+        """What happened before the scheduler first ran is not."""
+        calendars = self.records(CalendarAdopted)
+        return bool(calendars) and record.recorded_at >= calendars[0].recorded_at
+
+    def add(self, record: Record) -> None:
+        self._runner.archive.add(record)
+        self._records[type(record)].append(record)
         self.grew = True
 
-    def alert(self, alerts: Iterable[Alert]) -> None:
-        known = self.keys("alert")
-        for key, audience, text in alerts:
+    def alert(self, news: Iterable[News]) -> None:
+        known = {alert.key for alert in self.records(Alert)}
+        for key, audience, text in news:
             if key not in known:
                 known.add(key)
-                self.add("alert", key, audience=audience, text=text)
+                self.add(Alert(key, self._runner.now(), audience, text))
                 self._runner.tell(f"Alert ({audience}): {text}")
 
 
@@ -75,7 +102,7 @@ class Alerter:
         cause = re.sub(r"\S*[/\\]\S*", "", text)
         key = f"trouble/{self._runner.now():%G-%V}/{fingerprint(cause)[:16]}"
         try:
-            _Log(self._runner).alert([(key, "health", f"The scheduler is held up. {text}")])
+            _Log(self._runner).alert([(key, Audience.HEALTH, f"The scheduler is held up. {text}")])
         except (DriftfloorError, OSError):  # the archive itself is the trouble
             self._runner.tell(f"Error: {text}")
 
@@ -85,7 +112,7 @@ class Alerter:
             try:
                 log = _Log(self._runner)
                 self._note_recipients(log)
-                log.alert(_health(log))
+                log.alert(_health(log, self._runner.local))
                 self._review(log)
             except Exception as error:
                 self.trouble(error)
@@ -98,17 +125,20 @@ class Alerter:
     def _note_recipients(self, log: _Log) -> None:
         """They are kept in the archive, so that a broken study.toml can itself be reported to them."""
         settings = self._study.settings
-        named = settings.alerts.model_dump(exclude_none=True)
-        if settings.study.name:
-            named["title"] = settings.study.name
-        if named != log.recipients:
-            log.add("recipients", "", **named)
+        named = {Audience.HEALTH: settings.alerts.health, Audience.FINDINGS: settings.alerts.findings}
+        names = {audience: name for audience, name in named.items() if name is not None}
+        title = settings.study.name or None
+        if (names, title) != (log.recipients.names, log.recipients.title):
+            log.add(Recipients(self._runner.now(), names, title))
 
     def _review(self, log: _Log) -> None:
-        waves = [end.key for end in log.scheduled("wave_end") if end.key not in log.keys("reviewed")]
+        reviewed = {review.wave for review in log.records(WaveReviewed)}
+        waves = [end.wave for end in log.records(WaveEnded) if log.is_news(end) and end.wave not in reviewed]
         if not waves or self._runner.stop.is_set():
             return
-        results = [self._runner.result(Plan.of(wave)) for wave in log.records["wave"] if wave.key in waves]
+        with self._runner.archive.read() as reader:
+            plans = [plan for wave in waves for plan in reader.records(WavePlan, wave)]
+        results = [self._runner.result(plan) for plan in plans]
         for result in results:
             log.alert(_coverage(result))
         study = Analysing(self._study.path)
@@ -116,73 +146,82 @@ class Alerter:
         for result in results:
             log.alert(_verdicts(verdicts, result))
         for wave in waves:
-            log.add("reviewed", wave)
+            log.add(WaveReviewed(wave, self._runner.now()))
         self._runner.tell(f"Analysed wave {waves[-1]}; the report is {study.exports / 'report.html'}")
 
     def _deliver(self, log: _Log) -> bool:
         """Whether nothing is left to send."""
-        done = log.keys("alert_done")
-        for key, alert in {record.key: record for record in log.records["alert"]}.items():
-            if key in done or self._runner.stop.is_set():
-                continue
+        for alert in log.undelivered:
+            if self._runner.stop.is_set():
+                break
             if self._runner.now() - alert.recorded_at > GIVE_UP_AFTER or self._send(log, alert):
-                log.add("alert_done", key)
+                log.add(AlertDone(alert.key, self._runner.now()))
         if log.grew:
             self._runner.archive.flush()
-        return log.keys("alert") <= log.keys("alert_done")
+        return not log.undelivered
 
-    def _send(self, log: _Log, alert: Record) -> bool:
+    def _send(self, log: _Log, alert: Alert) -> bool:
         """Whether each address has the alert now. One that has it already does not get it again."""
-        audience, tell = alert.body["audience"], self._runner.tell
-        recipient, title = log.recipients.get(audience), log.recipients.get("title", self._study.path.name)
+        audience, tell = alert.audience, self._runner.tell
+        recipient, title = log.recipients.names.get(audience), log.recipients.title or self._study.path.name
         variable = f"DRIFTFLOOR_NOTIFY_{recipient.upper()}" if recipient else "DRIFTFLOOR_NOTIFY"
         addresses = re.split(r"[\s,]+(?=[\w+]+://)", value) if (value := secret(variable)) else []
         if recipient and not addresses:
             tell(f"An alert is waiting: set {variable} in the environment or in {secrets_file()}.")
             return False
         # An address is known by its place in the list, since even its hash could give a password away.
-        arrived = {record.body["address"] for record in log.records["alert_sent"] if record.key == alert.key}
+        arrived = {sent.address_number for sent in log.records(AlertSent) if sent.alert_key == alert.key}
         for number, address in enumerate(addresses, 1):
             if number in arrived:
                 continue
-            if _notify(address, f"driftfloor {audience}: {title}", alert.body["text"]):
-                log.add("alert_sent", alert.key, address=number)
+            if _notify(address, f"driftfloor {audience}: {title}", alert.text):
+                log.add(AlertSent(alert.key, self._runner.now(), number))
                 arrived.add(number)
             else:
                 tell(f"Address {number} of {variable} did not take an alert. It will be sent again.")
         return len(arrived) >= len(addresses)
 
 
-def _health(log: _Log) -> Iterator[Alert]:
-    for stop in log.scheduled("stop"):
-        if stop.body["cause"] != "daily_cap":
-            key = f"stop/{stop.key}/{stop.body['engine']}/{stop.body['cause']}"
-            yield key, "health", f"In wave {stop.key}, {stop.body['reason']}"
-    for missed in log.records["missed"]:
-        yield f"missed/{missed.key}", "health", missed.body["text"]
+def _health(log: _Log, local: Callable[[datetime], str]) -> Iterator[News]:
+    for stop in log.records(EngineStopped):
+        if log.is_news(stop) and stop.cause != StopCause.DAILY_CAP:
+            key = f"stop/{stop.wave}/{stop.engine}/{stop.cause}"
+            yield key, Audience.HEALTH, f"In wave {stop.wave}, {stop.reason}"
+    for missed in log.records(WavesMissed):
+        yield f"missed/{missed.last_due.isoformat()}", Audience.HEALTH, _missed_in_words(missed, local)
 
 
-def _coverage(wave: WaveResult) -> Iterator[Alert]:
-    if wave.state == "incomplete":
+def _missed_in_words(missed: WavesMissed, local: Callable[[datetime], str]) -> str:
+    if missed.released_text:
+        return missed.released_text
+    first = local(missed.first_due)
+    which = f"The wave due on {first}" if missed.count == 1 else f"{missed.count:,} waves due since {first}"
+    if missed.next_due:
+        return f"{which} did not start on time. The next wave is on {local(missed.next_due)}."
+    return f"{which} did not start on time. Wave {missed.catch_up_wave} has begun now."
+
+
+def _coverage(wave: WaveResult) -> Iterator[News]:
+    if wave.state == WaveState.INCOMPLETE:
         short = wave.coverage.filter(pl.col("observed") < pl.col("planned")).to_dicts()
         counts = ", ".join(f"{r['engine']} has {r['observed']:,} of {r['planned']:,}" for r in short)
         text = f"Wave {wave.name} closed as incomplete: {counts} draws. See `driftfloor status`."
-        yield f"incomplete/{wave.name}", "health", text
+        yield f"incomplete/{wave.name}", Audience.HEALTH, text
     for engine, text in wave.warnings.items():
-        yield f"citations/{wave.name}/{engine}", "health", f"In wave {wave.name}, {text}"
+        yield f"citations/{wave.name}/{engine}", Audience.HEALTH, f"In wave {wave.name}, {text}"
 
 
-def _verdicts(verdicts: pl.DataFrame, wave: WaveResult) -> Iterator[Alert]:
+def _verdicts(verdicts: pl.DataFrame, wave: WaveResult) -> Iterator[News]:
     final = verdicts.filter(provisional=0, wave=wave.name).select("engine", "verdict", "reason")
     for engine, verdict, reason in final.iter_rows():
         key, why = f"{verdict}/{wave.name}/{engine}", f": {reason}." if reason else "."
         if verdict == "undecidable":
-            yield key, "health", f"Whether {engine} changed in wave {wave.name} cannot be decided{why}"
+            yield key, Audience.HEALTH, f"Whether {engine} changed in wave {wave.name} cannot be decided{why}"
         elif verdict == "changed" and engine in wave.stopped_citing:
             text = f"{engine} reads as changed in wave {wave.name}, perhaps only for its lost citations."
-            yield key, "health", text
+            yield key, Audience.HEALTH, text
         elif verdict == "changed":
-            yield key, "findings", f"{engine} changed in wave {wave.name}{why}"
+            yield key, Audience.FINDINGS, f"{engine} changed in wave {wave.name}{why}"
 
 
 def _notify(address: str, title: str, text: str) -> bool:

@@ -12,8 +12,9 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from ...queries.errors import BadInput, DriftfloorError
 from ...queries.settings.calendar import Schedule
 from ...queries.settings.study import Settings
+from ...waves.archive.records import WavesMissed
 from ...waves.running import timetable
-from ...waves.running.plan import open_wave
+from ...waves.running.progress import open_wave
 from ..folder import StudyBusy
 from ..operations.runner import Runner
 from .alerts import RETRY_AFTER, Alerter
@@ -103,26 +104,19 @@ class Scheduler:
     def _capture(self, schedule: Schedule) -> None:
         runner, now = self._runner, self._runner.now()
         with self._archive.read() as reader:
-            standing, due = open_wave(reader), timetable.overdue(reader, schedule, now)
-        if standing and (due or now >= standing.plan.deadline):
-            runner.close(standing.plan)
-            standing = None
+            under_way, due = open_wave(reader), timetable.overdue(reader, schedule, now)
+        if under_way and (due or now >= under_way.plan.deadline):
+            runner.close(under_way.plan)
+            under_way = None
         if due:
             following, late = schedule.next_after(now), now - due[-1] > timetable.ON_TIME
             if late and following - now < (following - due[-1]) * TOO_CLOSE:
-                return self._missed(due, f"The next wave is on {runner.local(following)}.", now)
+                return self._archive.add(WavesMissed(due[-1], now, due[0], len(due), next_due=following))
             new = runner.plan(None)
             deadline = min(new.deadline, following)
             window = min(schedule.window_hours * 3600, (deadline - now).total_seconds())
-            standing = runner.open(replace(new, deadline=deadline, window_seconds=window, late=late))
-            if late or due[:-1]:
-                self._missed(due if late else due[:-1], f"Wave {new.name} has begun now.", now)
-        if standing:
-            runner.capture(standing, paced=True)
-
-    def _missed(self, times: list[datetime], sequel: str, now: datetime) -> None:
-        first = self._runner.local(times[0])
-        which = f"The wave due on {first}" if len(times) == 1 else f"{len(times):,} waves due since {first}"
-        self._archive.add_record(
-            "missed", times[-1].isoformat(), {"text": f"{which} did not start on time. {sequel}"}, now
-        )
+            under_way = runner.open(replace(new, deadline=deadline, window_seconds=window, late=late))
+            if missed := due if late else due[:-1]:
+                self._archive.add(WavesMissed(missed[-1], now, missed[0], len(missed), new.name))
+        if under_way:
+            runner.capture(under_way, paced=True)

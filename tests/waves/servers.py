@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from driftfloor.monitor.study import Study
 from driftfloor.queries.files import write_text
+from driftfloor.waves.archive.attempts import every_attempt
 
 DENIED = (401, {"error": {"message": "No"}}, {})
 PAGE = """<!doctype html><meta charset="utf-8"><title>Simulated chat</title>
@@ -149,7 +150,7 @@ def edit(study, old, new):
 def rows(study):
     """Every attempt and reading, in the order stored."""
     with study.archive.read() as reader:
-        return reader.frame('SELECT * FROM all_draws ORDER BY batch, "row"')
+        return every_attempt(reader)
 
 
 def records(study, kind):

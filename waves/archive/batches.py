@@ -14,7 +14,7 @@ import polars as pl
 from ...queries.files import replacing
 from .migrations import Queries, as_current_format, current_format, refuse_newer
 
-TABLES = ("draws", "records")
+TABLES = ("draws", "records", "battery_scores")
 """Those to which rows are appended."""
 # ID.FORMAT.TABLE, where format 1 left its number out. Ids sort by time.
 _FILE_NAME = re.compile(r"(?P<id>[0-9][0-9a-z-]*)(?:\.(?P<format>[0-9]+))?\.(?P<table>[a-z_]+)")

@@ -1,45 +1,32 @@
 """Setting draws aside. A rule is a record in the archive, and so is its undoing: nothing is deleted."""
 
 from collections.abc import Container, Iterable
+from datetime import UTC, datetime
 
 import polars as pl
 
-from .database import Archive, Reader, Record
-
-Rule = dict[str, str | int]
-COLUMNS = ("wave", "engine", "intent_id", "phrasing_id", "replicate", "source")
+from .reader import Reader
+from .records import Exclusion, ExclusionRule, ExclusionUndone
 
 
-def in_force(reader: Reader) -> list[Record]:
-    undone = {record.key for record in reader.records("exclusion_undone")}
-    return [record for record in reader.records("exclusion") if record.key not in undone]
+def in_force(reader: Reader) -> list[Exclusion]:
+    undone = {undoing.number for undoing in reader.records(ExclusionUndone)}
+    return [exclusion for exclusion in reader.records(Exclusion) if exclusion.number not in undone]
 
 
-def rules_in_force(reader: Reader) -> list[Rule]:
-    return [record.body["rule"] for record in in_force(reader)]
+def rules_in_force(reader: Reader) -> list[ExclusionRule]:
+    return [exclusion.rule for exclusion in in_force(reader)]
 
 
-def condition(rule: Rule) -> tuple[str, list[object]]:
-    """SQL that is true of the draws which the rule names, and its parameters."""
-    named = [column for column in COLUMNS if column in rule]
-    return " AND ".join(f"{column} = ?" for column in named), [rule[column] for column in named]
+def next_exclusion(reader: Reader, rule: ExclusionRule, reason: str) -> Exclusion:
+    """With the next free number, ready to be added."""
+    return Exclusion(len(reader.records(Exclusion)) + 1, datetime.now(UTC), rule, reason)
 
 
-def named_by(rules: Iterable[Rule], columns: Container[str]) -> pl.Expr:
-    """The same for a frame with these columns, and true if any of the rules names a row."""
-    tests = (
-        [pl.col(key) == value if key in columns else False for key, value in rule.items()] for rule in rules
-    )
-    return pl.any_horizontal(pl.lit(False), *map(pl.all_horizontal, tests))
-
-
-def in_words(rule: Rule) -> str:
-    return ", ".join(f"{column} {value}" for column, value in rule.items())
-
-
-def exclude(archive: Archive, rule: Rule, reason: str) -> int:
-    """Returns the number by which the rule can be undone."""
-    with archive.read() as reader:
-        number = len(reader.records("exclusion")) + 1
-    archive.add_record("exclusion", str(number), {"rule": rule, "reason": reason})
-    return number
+def named_by(rules: Iterable[ExclusionRule], columns: Container[str]) -> pl.Expr:
+    """Whether any of the rules names a row of a frame with these columns."""
+    named = pl.lit(False)
+    for rule in rules:
+        if all(column in columns for column in rule.by_column):
+            named |= pl.all_horizontal(pl.col(column) == value for column, value in rule.by_column.items())
+    return named

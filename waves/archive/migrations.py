@@ -5,6 +5,7 @@ format before it. So an older archive, or an older pending batch, is read as tod
 A new kind of record needs no step.
 """
 
+import json
 from dataclasses import dataclass
 
 import duckdb
@@ -19,13 +20,13 @@ Queries = dict[str, str]
 @dataclass(frozen=True)
 class NewTable:
     name: str
-    columns: str
+    columns: str  # after the first step, only names and types
 
     def statement(self) -> str:
         return f"CREATE TABLE {self.name} ({self.columns})"
 
     def shown(self, before: Queries) -> Queries:
-        return before
+        return before | {self.name: f"SELECT unnest(NULL::STRUCT({self.columns})) WHERE false"}
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,16 @@ def _part_of_released_id(group: int) -> str:
                THEN regexp_extract(intent_id, '{INTENT_PATTERN}', {group}) END"""
 
 
+def _rows_of_released_scores() -> str:
+    """Format 1 kept an import of scores as one record, whose body has a list for each column."""
+    texts = ["battery", "engine", "wave", "condition", "scale", "item_id", "category", "target", "response"]
+    types = dict.fromkeys([*texts, "source"], "VARCHAR") | {"replicate": "INTEGER", "score": "DOUBLE"}
+    lists = json.dumps({name: [sql_type] for name, sql_type in types.items()})
+    columns = ", ".join(f"unnest(lists.{name}) AS {name}" for name in types)
+    return f"""SELECT {columns}, batch, unnest(range(len(lists.source)))::UINTEGER AS "row"
+               FROM (SELECT from_json(body, '{lists}') AS lists, batch FROM moved)"""
+
+
 # Every table of rows has `batch` and `row`, which give the order in which they were appended.
 STEPS: list[list[NewTable | NewColumn | RecordsBecomeRows]] = [
     [
@@ -103,6 +114,13 @@ STEPS: list[list[NewTable | NewColumn | RecordsBecomeRows]] = [
     [
         NewColumn("draws", "battery", "VARCHAR", _part_of_released_id(1)),
         NewColumn("draws", "battery_condition", "VARCHAR", _part_of_released_id(2)),
+        NewTable(
+            "battery_scores",
+            """battery VARCHAR, engine VARCHAR, wave VARCHAR, condition VARCHAR, replicate INTEGER,
+            scale VARCHAR, item_id VARCHAR, score DOUBLE, category VARCHAR, target VARCHAR,
+            response VARCHAR, source VARCHAR, batch VARCHAR, "row" UINTEGER""",
+        ),
+        RecordsBecomeRows("scores", "battery_scores", _rows_of_released_scores()),
     ],
 ]
 
@@ -111,9 +129,13 @@ def current_format() -> int:
     return len(STEPS)
 
 
+def tables_of(connection: duckdb.DuckDBPyConnection) -> set[str]:
+    return {name for (name,) in connection.execute("SHOW TABLES").fetchall()}
+
+
 def format_of(connection: duckdb.DuckDBPyConnection) -> int:
     """0 for a file that has no tables yet."""
-    tables = {name for (name,) in connection.execute("SHOW TABLES").fetchall()}
+    tables = tables_of(connection)
     if not tables:
         return 0
     if "migrations" not in tables:

@@ -20,11 +20,11 @@ from ...queries.tabular.headers import header_key
 from ...queries.tabular.spreadsheet import unguarded
 from ...queries.tabular.tables import Table, read_table, tidy, trimmed
 from .citations import numbered_columns, read_citations
+from .earlier_imports import OF_DAYS, PERIODS, EarlierImports, WaveBy
 from .engine_names import with_engine_names
-from .history import OF_DAYS, PERIODS, History, WaveBy
 from .repeats import one_row_per_answer, with_replicates, without_copies
 
-ANSWER_LIMIT = 1_000_000
+ANSWER_LIMIT = 1_000_000  # characters: far above any real answer, so a longer one is a broken quote
 _KNOWN_AS = {
     "wave": "wave wave_id batch_id batch round",
     "engine": "engine platform provider assistant llm ai_engine ai_platform model model_name ai_model",
@@ -78,11 +78,11 @@ class AnswerFile:
     copies: int  # rows that repeat another row's answer
 
 
-def read_answers(path: Path, options: ImportOptions, history: History) -> AnswerFile:
+def read_answers(path: Path, options: ImportOptions, earlier: EarlierImports) -> AnswerFile:
     headers = HEADERS | {name: [header] for name, header in options.columns.items()}
     table = read_table(path, [header for names in headers.values() for header in names])
     if not (options.wave_by or table.find(headers["wave"]) or "wave" in options.columns):
-        options = replace(options, wave_by=history.period)
+        options = replace(options, wave_by=earlier.period)
     found = _match_columns(table, headers, options)
     # Our own exports come back exactly as they were; other files are tidied.
     ours = {"evidence_sha256", "sent", "setup"} <= set(found)
@@ -103,16 +103,7 @@ def read_answers(path: Path, options: ImportOptions, history: History) -> Answer
     if ours and "battery" not in found:  # the first release wrote it
         frame = with_batteries_from_released_ids(frame)
     if not ours:
-        frame = frame.with_columns(
-            audience=pl.concat_str(
-                "region", "persona", "audience", separator=" / ", ignore_nulls=True
-            ).replace("", None)
-        )
-        frame = frame.with_columns(
-            one_spelling(frame["engine"], history.engines),
-            one_spelling(frame["audience"], history.spans["audience"].drop_nulls().unique().sort().to_list()),
-            *(one_spelling(frame[name]) for name in ("wave", "topic")),
-        )
+        frame = _in_known_spellings(frame, earlier)
     if "captured_at" in found:
         frame = frame.with_columns(captured_at=read_dates(table, found["captured_at"], options.dates))
     frame = frame.with_columns(
@@ -122,14 +113,27 @@ def read_answers(path: Path, options: ImportOptions, history: History) -> Answer
     frame = _with_outcomes(table, _with_numbers(table, _with_identity(table, frame, found, options)))
     rows = frame.height
     if not ours:
-        frame = with_engine_names(frame, history, by_model=found["engine"] == header_key("provider"))
+        frame = with_engine_names(frame, earlier, by_model=found["engine"] == header_key("provider"))
         if "citation" in found and "citations" not in found:
             frame = one_row_per_answer(frame)
         frame = without_copies(table, frame, by_day=options.wave_by in OF_DAYS)
-    if options.wave_by or history.period in OF_DAYS:
-        history.check_waves(frame)
+    if options.wave_by or earlier.period in OF_DAYS:
+        earlier.check_waves(frame)
     draws, described = with_replicates(frame, options.wave_by), _described(table, found, options)
     return AnswerFile(replace(table, frame=pl.DataFrame()), options, draws, *described, rows - draws.height)
+
+
+def _in_known_spellings(frame: pl.DataFrame, earlier: EarlierImports) -> pl.DataFrame:
+    """Joins region and persona into the audience, and spells each name as the study or the file first did."""
+    audience = pl.concat_str("region", "persona", "audience", separator=" / ", ignore_nulls=True)
+    frame = frame.with_columns(audience=audience.replace("", None))
+    known_audiences = earlier.spans["audience"].drop_nulls().unique().sort().to_list()
+    return frame.with_columns(
+        one_spelling(frame["engine"], earlier.engines),
+        one_spelling(frame["audience"], known_audiences),
+        one_spelling(frame["wave"]),
+        one_spelling(frame["topic"]),
+    )
 
 
 def _battery_columns(table: Table) -> dict[str, str]:

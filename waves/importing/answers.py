@@ -13,13 +13,17 @@ from ...queries.files import fingerprint
 from ...queries.outcomes import Outcome
 from ...queries.questions import QUESTION_LIMIT
 from ...queries.tabular.tables import trimmed
-from ..archive import draws as stored
+from ..archive.attempts import attempt_count
 from ..archive.database import Archive
-from ..archive.exclusions import Rule, exclude, named_by, rules_in_force
+from ..archive.draws import draws_in_waves, wordings
+from ..archive.exclusions import named_by, next_exclusion, rules_in_force
+from ..archive.records import ExclusionRule
 from .answer_file import AnswerFile, ImportOptions, read_answers
-from .history import History
+from .earlier_imports import EarlierImports
 
-STUDY_LIMIT = 20_000_000
+STUDY_LIMIT = 20_000_000  # an analysis lists every draw in memory
+# Two names with this share of identical answers are one engine. It is below 1, as trackers edit a few.
+SAME_ENGINE_SHARE = 0.9
 _WORDING = ["intent_id", "phrasing_id", "question"]
 _CONTENT = ["question", "outcome", "answer"]
 _OPTIONAL = ["citations", "topic", "captured_at", "model"]
@@ -34,58 +38,73 @@ class Imported:
     draws: pl.DataFrame  # the new ones
 
 
+@dataclass(frozen=True)
+class _StudySoFar:
+    earlier: EarlierImports
+    rules: list[ExclusionRule]  # in force
+    wordings: pl.DataFrame  # _WORDING
+    row_count: int
+
+
 def prepare(paths: Sequence[Path], options: ImportOptions, archive: Archive | None) -> Imported:
     """Reads and checks the files, and stores nothing."""
-    history, rules, wordings, count = _overview(archive)
-    files = []
+    study = _study_so_far(archive)
+    earlier, files = study.earlier, []
     for path in paths:
-        files.append(read_answers(path, options, history))
-        history = history.including(files[-1].draws)
+        files.append(read_answers(path, options, earlier))
+        earlier = earlier.including(files[-1].draws)
     known = _in_waves(archive, pl.concat(file.draws["wave"].unique() for file in files).to_list())
-    new, rows = [], []
+    worded, new, summaries = study.wordings, [], []
     for file in files:
-        source = _source(file)
-        draws = _with_phrasings(file.draws, wordings).with_columns(source=pl.lit(source))
-        draws = draws.with_columns(set_aside=named_by(rules, DRAW))
+        draws = _with_phrasings(file.draws, worded).with_columns(source=pl.lit(_import_id(file)))
+        draws = draws.with_columns(set_aside=named_by(study.rules, DRAW))
         added = _unseen(file, draws, known)
         new.append(added)
         known = pl.concat([known, added.select(known.columns)])
-        wordings = pl.concat([wordings, added.select(wordings.columns).unique(maintain_order=True)])
-        rows.append(
-            {"file": str(file.table.path), "source": source, "draws": draws.height, "added": added.height}
-            | {"set_aside": draws["set_aside"].sum(), "copies": file.copies}
-            | {"unanswered": (draws["outcome"] != Outcome.ANSWERED).sum()}
-            | {f"{name}s": draws[name].n_unique() for name in ("wave", "engine", "question")}
-        )
-    if count + sum(row["added"] for row in rows) > STUDY_LIMIT:
+        worded = pl.concat([worded, added.select(_WORDING).unique(maintain_order=True)])
+        summaries.append(_summary(file, draws, added))
+    if study.row_count + sum(added.height for added in new) > STUDY_LIMIT:
         raise BadInput(f"A study holds at most {STUDY_LIMIT:,} draws. Import these into a new one.")
-    if wordings.n_unique(["intent_id", "phrasing_id"]) > QUESTION_LIMIT:
+    if worded.n_unique(["intent_id", "phrasing_id"]) > QUESTION_LIMIT:
         raise BadInput(f"A study holds at most {QUESTION_LIMIT:,} questions. Split these over several.")
     understood = {str(file.table.path): file.understood for file in files}
     unused = {str(file.table.path): file.unused for file in files}
-    return Imported(pl.DataFrame(rows), understood, unused, pl.concat(new).drop("#", "set_aside"))
+    return Imported(pl.DataFrame(summaries), understood, unused, pl.concat(new).drop("#", "set_aside"))
 
 
-def _source(file: AnswerFile) -> str:
-    """Read with other options, a file is another import, which an exclusion of the first does not name."""
+def _summary(file: AnswerFile, draws: pl.DataFrame, added: pl.DataFrame) -> dict[str, object]:
+    """A row of `Imported.files`."""
+    return {
+        "file": str(file.table.path),
+        "source": draws["source"][0],
+        "draws": draws.height,
+        "added": added.height,
+        "set_aside": draws["set_aside"].sum(),
+        "copies": file.copies,
+        "unanswered": (draws["outcome"] != Outcome.ANSWERED).sum(),
+        "waves": draws["wave"].n_unique(),
+        "engines": draws["engine"].n_unique(),
+        "questions": draws["question"].n_unique(),
+    }
+
+
+def _import_id(file: AnswerFile) -> str:
+    """What its draws hold as their `source`. Exclusions name it, so the names that are hashed never change.
+
+    Read with other options, a file is another import, which an exclusion of the first does not name.
+    """
     with file.table.path.open("rb") as data:
         digest = hashlib.file_digest(data, "sha256").hexdigest()
-    return f"{file.table.path.name}@{fingerprint([digest, vars(file.options)])[:8]}"
+    options = {"columns": file.options.columns, "wave_by": file.options.wave_by, "dates": file.options.dates}
+    return f"{file.table.path.name}@{fingerprint([digest, options])[:8]}"
 
 
-def _overview(archive: Archive | None) -> tuple[History, list[Rule], pl.DataFrame, int]:
-    """The study's imports, its exclusions, its wordings, and how many rows it has."""
+def _study_so_far(archive: Archive | None) -> _StudySoFar:
     if not archive:
-        return History.read(None, []), [], DRAW.to_frame().select(_WORDING), 0
+        return _StudySoFar(EarlierImports.none(), [], DRAW.to_frame().select(_WORDING), 0)
     with archive.read() as reader:
         rules = rules_in_force(reader)
-        wordings = f"SELECT DISTINCT {', '.join(_WORDING)} FROM draws WHERE excluded IS NULL ORDER BY ALL"
-        return (
-            History.read(reader, rules),
-            rules,
-            stored.query(reader, wordings),
-            reader.frame("SELECT count(*) FROM all_draws").item(),
-        )
+        return _StudySoFar(EarlierImports.read(reader, rules), rules, wordings(reader), attempt_count(reader))
 
 
 def _in_waves(archive: Archive | None, waves: list[str]) -> pl.DataFrame:
@@ -93,15 +112,16 @@ def _in_waves(archive: Archive | None, waves: list[str]) -> pl.DataFrame:
     if not archive:
         return DRAW.to_frame().with_columns(excluded=pl.lit(None, pl.String)).select(columns)
     with archive.read() as reader:
-        return stored.draws(reader, columns, "list_contains(?, wave)", [waves])
+        return draws_in_waves(reader, waves, columns)
 
 
 def store(draws: pl.DataFrame, archive: Archive) -> None:
-    """Draws that were set aside where they came from stay so, as a source of their own for each reason."""
+    """Draws that were set aside where they came from stay so, as an import of their own for each reason."""
     part = pl.concat_str("source", pl.col("excluded").rank("dense"), separator="#", ignore_nulls=True)
     draws = draws.with_columns(source=part)
     for source, reason in draws.select("source", "excluded").drop_nulls().unique(maintain_order=True).rows():
-        exclude(archive, {"source": source}, reason)
+        with archive.read() as reader:
+            archive.add(next_exclusion(reader, ExclusionRule(source=source), reason))
     if draws.height:
         archive.add_draws(draws.drop("excluded"))
     archive.flush()
@@ -181,7 +201,7 @@ def _check_not_renamed(file: AnswerFile, draws: pl.DataFrame, known: pl.DataFram
         same=(pl.col("content") == pl.col("content_stored")).any()
     )
     shares = twins.group_by("engine", "engine_stored").agg(pl.mean("same")).sort("engine", "engine_stored")
-    for name, stored_as, _ in shares.filter(pl.col("same") >= 0.9).head(1).rows():
+    for name, stored_as, _ in shares.filter(pl.col("same") >= SAME_ENGINE_SHARE).head(1).rows():
         raise BadInput(
             f"{file.table.path}: the answers of {name} are already stored under {stored_as}, from a file "
             "with other regions, personas or models. Nothing was imported. Set the earlier files aside with "

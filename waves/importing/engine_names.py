@@ -4,28 +4,28 @@ from collections.abc import Callable
 
 import polars as pl
 
-from .history import History
+from .earlier_imports import EarlierImports
 
 _DAY = pl.col("captured_at").dt.date()
 
 
-def with_engine_names(draws: pl.DataFrame, history: History, *, by_model: bool) -> pl.DataFrame:
+def with_engine_names(draws: pl.DataFrame, earlier: EarlierImports, *, by_model: bool) -> pl.DataFrame:
     if by_model:
-        draws = _split(draws, "model", _models_mix, history)
-    return _split(draws, "audience", _audiences_mix, history)
+        draws = _split(draws, "model", _models_mix, earlier)
+    return _split(draws, "audience", _audiences_mix, earlier)
 
 
 def _split(
-    draws: pl.DataFrame, column: str, mix: Callable[[pl.DataFrame], bool], history: History
+    draws: pl.DataFrame, column: str, mix: Callable[[pl.DataFrame], bool], earlier: EarlierImports
 ) -> pl.DataFrame:
     """Adds a value of `column` to its engine's name where pooling would `mix` set-ups. Names in use stay."""
     if not draws[column].count():
         return draws
-    engines, names = history.engines, {}
+    engines, names = earlier.engines, {}
     asked = draws.select("engine", "question", "wave", "replicate", "captured_at", column)
     for (engine,), rows in asked.group_by("engine"):
-        own = set(history.spans.filter(engine=engine)[column].drop_nulls())
-        only_in_parts = engine in engines and engine not in history.spans["engine"]
+        own = set(earlier.spans.filter(engine=engine)[column].drop_nulls())
+        only_in_parts = engine in engines and engine not in earlier.spans["engine"]
         # A new model is the very change that is watched for. A new audience is not.
         new_go = mix(rows) or (column == "audience" and (only_in_parts or bool(own)))
         own_go = mix(rows.filter(pl.col(column).is_in(own)))

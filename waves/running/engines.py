@@ -12,12 +12,13 @@ from ...capture.api import requests as api_requests
 from ...capture.browser import presets as pages
 from ...capture.reply import WALLS, Client, Reading
 from ...queries.files import fingerprint
-from ...queries.outcomes import OBSERVED, Outcome
+from ...queries.outcomes import Outcome
 from ...queries.settings.apis import ApiEngine
 from ...queries.settings.pages import PageEngine
 from ...queries.settings.study import Settings
-from ..archive.database import Reader
+from ..archive.records import StopCause
 
+# For forecasts, until an engine has been timed. A page must load and type its answer out; an API need not.
 GUESSED_SECONDS = {PageEngine: 30, ApiEngine: 10}
 
 
@@ -47,11 +48,11 @@ class Engine:
         except Exception as error:  # one strange reply must not end the wave; its evidence is kept
             return Reading(Outcome.UNPARSED, detail=f"the evidence could not be read: {error!r:.200}")
 
-    def remedy(self, cause: str) -> str:
+    def remedy(self, cause: StopCause) -> str:
         """What the person can do about an engine that was stopped."""
-        if cause == "edited":
+        if cause == StopCause.EDITED:
             return "Undo the edit, or start a new wave with `driftfloor wave --name NAME`."
-        if cause in (Outcome.RATE_LIMITED, "daily_cap"):
+        if cause in (StopCause.RATE_LIMITED, StopCause.DAILY_CAP):
             return "It can go on when its limit allows."
         if isinstance(self.settings, ApiEngine):
             return "Check its key, its model and its base_url."
@@ -76,21 +77,10 @@ def setups(settings: Settings) -> dict[str, str]:
     return {name: engine.setup for name, engine in resolve(settings).items()}
 
 
-def usual_seconds(reader: Reader) -> dict[str, float]:
-    """The median time of a draw, for each engine that has been timed. Failures say nothing about it."""
-    medians = reader.frame(
-        "SELECT engine, median(seconds) FROM all_draws "
-        "WHERE seconds IS NOT NULL AND outcome IN ? GROUP BY ALL",
-        [[outcome.value for outcome in OBSERVED]],
-    )
-    return dict(medians.iter_rows())
-
-
 def prepare(engines: Sequence[Engine]) -> None:
     """Makes sure that this machine has a browser, if an engine needs one."""
-    if any(
-        isinstance(e.settings, PageEngine) and not (e.settings.attach or e.settings.remote) for e in engines
-    ):
+    pages_asked = [engine.settings for engine in engines if isinstance(engine.settings, PageEngine)]
+    if any(not (page.attach or page.remote) for page in pages_asked):
         from ...capture.browser.chromium import ensure_browser
 
         ensure_browser()

@@ -1,4 +1,4 @@
-"""One pass over an engine's questions: pauses, retries, and knowing when to stop."""
+"""A sitting, which goes once through an engine's questions: pauses, retries, and knowing when to stop."""
 
 import asyncio
 import time
@@ -9,13 +9,17 @@ from dataclasses import dataclass, field
 from ...capture.reply import WALLS, Capture, Reading, Visit
 from ...queries.outcomes import OBSERVED, Outcome
 from ...queries.questions import Question
+from ...queries.settings.pages import PageEngine
+from ..archive.records import StopCause
 from .engines import Engine
 
-ATTEMPTS = 3
-FAILURES_IN_A_ROW = 5
-UNPARSED_IN_A_ROW = 3
+ATTEMPTS = 3  # per question and run: a passing fault is over by then, and a lasting one costs little
+FAILURES_IN_A_ROW = 5  # more than one question's attempts, so that the engine and not a question is at fault
+UNPARSED_IN_A_ROW = 3  # a redesign does not pass, and each such draw has still cost the engine an answer
+# Doubled with each further failure. Limits are mostly counted by the minute; other errors pass at once.
 FIRST_BACKOFF_SECONDS = {Outcome.RATE_LIMITED: 10.0, Outcome.ERROR: 0.5}
-LONGEST_WAIT_SECONDS = 600
+LONGEST_WAIT_SECONDS = 600  # an engine that asks for more is stopped, so that nobody sits watching it
+HALT_CHECK_SECONDS = 1  # a worker that is pausing notices this soon that another has halted
 
 # Asking again after a cut-off answer would keep only the short ones, and so bias the sample.
 SETTLED = (*OBSERVED, Outcome.TRUNCATED)
@@ -23,9 +27,12 @@ SETTLED = (*OBSERVED, Outcome.TRUNCATED)
 
 @dataclass(frozen=True)
 class Halt:
-    cause: str
+    """Why a sitting ends before it is finished."""
+
+    cause: StopCause
     detail: str
-    wait_seconds: float | None = None
+    wait_seconds: float | None = None  # before the engine may be asked again
+    names_its_fix: bool = False  # the detail says what to do, so the engine's usual remedy is not added
 
 
 @dataclass
@@ -40,31 +47,31 @@ class Pace:
 
 
 @dataclass
-class Pass:
+class Sitting:
     engine: Engine
     pace: Pace
     queue: deque[Question]
-    works: bool  # whether the engine has replied properly in this sitting
-    failed: set[Question]
-    permit: Callable[[], Halt | None]
+    has_replied: bool  # whether the engine has replied properly in this sitting
+    failed: set[Question]  # at least once
+    permit: Callable[[], Halt | None]  # asked before each draw
     store: Callable[[Question, Capture, float], Awaitable[Reading]]
     attempts: Counter[Question] = field(default_factory=Counter)
     halt: Halt | None = None
     fruitless: Halt | None = None  # the halt that applies if the engine never replies properly
 
-    async def run(self, sitting: Visit) -> Halt | None:
+    async def run(self, visit: Visit) -> Halt | None:
         """None if the sitting is finished. After a halt, the draws that are under way are still stored."""
-        workers = [asyncio.create_task(self._work(sitting)) for _ in range(self.engine.concurrency)]
+        workers = [asyncio.create_task(self._work(visit)) for _ in range(self.engine.concurrency)]
         try:
             await asyncio.gather(*workers)
         finally:
             await cancel(workers)
-        return self.halt or (None if self.works else self.fruitless)
+        return self.halt or (None if self.has_replied else self.fruitless)
 
-    async def _work(self, sitting: Visit) -> None:
+    async def _work(self, visit: Visit) -> None:
         while self.queue and not self.halt:
             if (wait := self.pace.not_before - time.monotonic()) > 0:
-                await asyncio.sleep(min(wait, 1))
+                await asyncio.sleep(min(wait, HALT_CHECK_SECONDS))
                 continue
             self.halt = self.permit()
             if self.halt:
@@ -73,35 +80,39 @@ class Pass:
             self.attempts[question] += 1
             self.pace.hold(self.engine.settings.pause_seconds)
             began = time.monotonic()
-            capture = await sitting.ask(question.question, question.system)
+            capture = await visit.ask(question.question, question.system)
             # Before the disk is awaited, so that no other worker slips a request in.
             self.pace.hold(max(self.engine.settings.pause_seconds, capture.retry_after_seconds or 0))
             reading = await self.store(question, capture, time.monotonic() - began)
             if reading.outcome in SETTLED:
-                self.works = True
+                self.has_replied = True
                 self.pace.failures.clear()
                 continue
             if self.attempts[question] < ATTEMPTS and capture.retry:
                 self.queue.append(question)
             self.halt = self.halt or self._after_failure(question, capture, reading)
-            self.fruitless = Halt(reading.outcome, f"no draw of this sitting succeeded ({_why(reading)})")
+            detail = f"no draw of this sitting succeeded ({_why(reading)})"
+            self.fruitless = Halt(StopCause(reading.outcome), detail)
 
     def _after_failure(self, question: Question, capture: Capture, reading: Reading) -> Halt | None:
         outcome, failures = reading.outcome, self.pace.failures
-        wait = capture.retry_after_seconds
+        cause, wait = StopCause(outcome), capture.retry_after_seconds
         if capture.final or outcome in WALLS:
-            return Halt(outcome, _why(reading), wait)
+            # A browser's client has put the command for signing in into the detail.
+            on_a_page = isinstance(self.engine.settings, PageEngine)
+            return Halt(cause, _why(reading), wait, names_its_fix=on_a_page and outcome in WALLS)
         if wait is not None and wait > LONGEST_WAIT_SECONDS:
-            return Halt(outcome, f"it asks for a pause of {wait / 60:,.0f} minutes", wait)
+            return Halt(cause, f"it asks for a pause of {wait / 60:,.0f} minutes", wait)
         # Questions that always fail gather at the end of the queue, and say nothing about the engine.
-        if outcome == Outcome.RATE_LIMITED or not (self.works and question in self.failed):
+        if outcome == Outcome.RATE_LIMITED or not (self.has_replied and question in self.failed):
             failures.append(outcome)
         self.failed.add(question)
         unparsed = failures[-UNPARSED_IN_A_ROW:] == [Outcome.UNPARSED] * UNPARSED_IN_A_ROW
         if unparsed or len(failures) >= FAILURES_IN_A_ROW:
-            return Halt(outcome, f"{len(failures)} draws in a row failed ({_why(reading)})", wait)
+            return Halt(cause, f"{len(failures)} draws in a row failed ({_why(reading)})", wait)
         if wait is None:
-            self.pace.hold(FIRST_BACKOFF_SECONDS.get(outcome, 0) * 2 ** max(len(failures) - 1, 0))
+            doublings = max(len(failures) - 1, 0)
+            self.pace.hold(FIRST_BACKOFF_SECONDS.get(outcome, 0) * 2**doublings)
         return None
 
 

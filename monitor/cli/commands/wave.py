@@ -12,6 +12,7 @@ NameOption = Annotated[
 
 def command(study: StudyOption = HERE, name: NameOption = None, json: JsonOption = False) -> None:
     """Capture a wave, or resume the unfinished one."""
+    from ....queries.draws import WaveState
     from ....waves.running.loop import stop_signals
 
     with stop_signals() as stop:
@@ -26,13 +27,13 @@ def command(study: StudyOption = HERE, name: NameOption = None, json: JsonOption
         say_table(table.columns, table.iter_rows())
     for warning in result.warnings.values():
         say(f"Warning: {warning}", err=True)
-    if result.state == "open":
+    if result.state == WaveState.OPEN:
         say(
             f"`driftfloor wave` resumes it until {result.deadline.astimezone():%Y-%m-%d %H:%M}; "
             "`driftfloor wave --name NAME` closes it and starts another.",
             err=True,
         )
-    elif result.state == "incomplete":
+    elif result.state == WaveState.INCOMPLETE:
         say("`driftfloor status` gives the causes of the failures.", err=True)
-    if result.state != "complete":
+    if result.state != WaveState.COMPLETE:
         raise typer.Exit(Exit.INCOMPLETE)

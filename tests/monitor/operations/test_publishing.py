@@ -31,7 +31,7 @@ def study(tmp_path):
         }
         | {
             f"{kind}_sha256": evidence.save(study.path, kind, f"{kind} {number}".encode())
-            for kind in ("evidence", "screenshot")
+            for kind in evidence.EvidenceKind
         }
         for number in (1, 2, 3)
     ]
@@ -41,7 +41,7 @@ def study(tmp_path):
 
 
 def first_page(study, folder):
-    return evidence.path_of(folder, "evidence", study.draws()["evidence_sha256"][0])
+    return evidence.path_of(folder, evidence.EvidenceKind.PAGE_OR_REPLY, study.draws()["evidence_sha256"][0])
 
 
 def test_a_studys_evidence_is_checked_against_its_hashes(study, tmp_path):

@@ -12,6 +12,16 @@ from driftfloor.exports.report import page as report
 from driftfloor.monitor.scheduling import scheduler
 from driftfloor.queries.errors import BadInput
 from driftfloor.waves.archive import evidence
+from driftfloor.waves.archive.evidence import EvidenceKind
+from driftfloor.waves.archive.records import (
+    Alert,
+    AlertSent,
+    CalendarAdopted,
+    SittingFinished,
+    WaveEnded,
+    WavePlan,
+    WaveReviewed,
+)
 
 from tests.support import COMMAND, run
 from tests.waves.servers import (
@@ -80,7 +90,7 @@ def test_sittings_are_spread_over_the_window_and_then_analysed(server, inbox, re
     ):
         step(study, *when)
         assert (len(server.requests), study.next_sitting()) == (asked, upcoming)
-    assert [wave.body["late"] for wave in records(study, "wave")] == [False]
+    assert [wave.late for wave in records(study, WavePlan)] == [False]
     assert (tmp_path / "exports" / "floors.csv").exists()
     assert (len(reports), messages(inbox)) == (1, [])
 
@@ -89,7 +99,7 @@ def test_weeks_of_sleep_give_one_late_wave_and_one_alert(server, inbox, tmp_path
     study = write_study(tmp_path, server.api() + weekly(0), 1, 1, Clocked)
     for when in ((5, 8), (21, 12), (21, 13), (19, 8), (19, 9)):  # at the end, the clock is put back
         step(study, *when)
-    assert [(wave.key, wave.body["late"]) for wave in records(study, "wave")] == [("2026-01-21", True)]
+    assert [(wave.name, wave.late) for wave in records(study, WavePlan)] == [("2026-01-21", True)]
     assert messages(inbox) == [
         "3 waves due since Mon 2026-01-05 09:00 UTC did not start on time. Wave 2026-01-21 has begun now."
     ]
@@ -99,7 +109,7 @@ def test_no_catch_up_comes_right_before_the_next_wave(server, inbox, tmp_path):
     study = write_study(tmp_path, server.api() + weekly(0), 1, 1, Clocked)
     for when in ((5, 8), (12, 7), (12, 8), (12, 9)):
         step(study, *when)
-    assert [wave.recorded_at for wave in records(study, "wave")] == [at(12, 9)]
+    assert [wave.opened_at for wave in records(study, WavePlan)] == [at(12, 9)]
     assert len(messages(inbox)) == 1 and "did not start on time" in messages(inbox)[0]
 
 
@@ -129,7 +139,7 @@ def test_a_wave_that_cannot_finish_is_reported_once_and_never_holds_up_the_next(
     assert "a stopped: login_required" in stopped
     server.reply = echo
     step(study, 12, 9)
-    assert [end.body["state"] for end in records(study, "wave_end")] == ["incomplete", "complete"]
+    assert [end.state for end in records(study, WaveEnded)] == ["incomplete", "complete"]
     assert sum("closed as incomplete: a has 0 of 2" in message for message in messages(inbox)) == 1
 
 
@@ -138,13 +148,13 @@ def test_a_capped_engine_goes_on_the_next_day_without_an_alert(server, inbox, tm
     step(study, 5, 9)
     assert (len(server.requests), study.next_sitting()) == (2, at(6, 0))
     step(study, 6, 0)
-    assert (records(study, "wave_end")[0].body["state"], messages(inbox)) == ("complete", [])
+    assert (records(study, WaveEnded)[0].state, messages(inbox)) == ("complete", [])
 
 
 def test_a_slow_engine_does_not_delay_anothers_sittings(server, tmp_path):
     def reply(request):
         if request in server.asked("slow")[:1]:
-            wait_for(lambda: records(study, "sitting"))
+            wait_for(lambda: records(study, SittingFinished))
             study.time = at(5, 21)
             wait_for(lambda: len(server.asked("quick")) == 2)
         return echo(request)
@@ -188,7 +198,7 @@ def test_citations_that_vanish_are_health_and_never_a_finding(server, inbox, tmp
     study = write_study(tmp_path, server.api(extra="concurrency = 4") + weekly(0), 5, 5, Clocked)
     for day in (5, 12):
         step(study, day, 9)
-    assert {alert.key: alert.body["audience"] for alert in records(study, "alert")} == {
+    assert {alert.key: alert.audience for alert in records(study, Alert)} == {
         "citations/2026-01-12/a": "health",
         "changed/2026-01-12/a": "health",
     }
@@ -203,7 +213,7 @@ def test_an_outage_is_health_and_never_a_finding(server, inbox, tmp_path):
     study = write_study(tmp_path, server.api() + weekly(0), 3, 4, Clocked)
     for when in ((5, 9), (12, 9), (16, 9)):
         step(study, *when)
-    assert {alert.body["audience"] for alert in records(study, "alert")} == {"health"}
+    assert {alert.audience for alert in records(study, Alert)} == {"health"}
     assert any("a has 6 of 12 draws" in message for message in messages(inbox))
 
 
@@ -219,7 +229,7 @@ def test_a_failed_notification_is_sent_later_to_that_address_alone(
         step(study, 5, 9, minute)
     assert [request.path for request in inbox.requests] == ["/up", "/down", "/down"]
     assert "<b>No</b> \\n {x}" in messages(inbox, "up")[0]
-    assert "made-up-password" not in str(capfd.readouterr()) + str(records(study, "alert_sent"))
+    assert "made-up-password" not in str(capfd.readouterr()) + str(records(study, AlertSent))
 
 
 def test_a_wave_that_is_refused_is_reported_and_runs_after_the_fix(server, inbox, tmp_path, monkeypatch):
@@ -272,7 +282,7 @@ def test_screenshots_expire_when_a_wave_closes(server, tmp_path):
     old = {
         "wave": "old",
         "captured_at": at(1, 9),
-        "screenshot_sha256": evidence.save(tmp_path, "screenshot", b"1"),
+        "screenshot_sha256": evidence.save(tmp_path, EvidenceKind.SCREENSHOT, b"1"),
     }
     study.archive.add_draws(pl.DataFrame([old]))
     study.wave()
@@ -286,12 +296,12 @@ def test_the_daemon_outlives_a_bad_edit_and_wakes_when_a_wave_is_due(server, inb
     daemon = threading.Thread(target=study.schedule, kwargs={"stop": stop})
     daemon.start()
     try:
-        wait_for(lambda: records(study, "calendar"))
+        wait_for(lambda: records(study, CalendarAdopted))
         edit(study, "replicates", "replicate")
         wait_for(lambda: any("replicate is not a known key" in text for text in messages(inbox)))
         edit(study, "replicate", "replicates")
         study.time = at(5, 9)
-        wait_for(lambda: records(study, "reviewed"))
+        wait_for(lambda: records(study, WaveReviewed))
     finally:
         stop.set()
         daemon.join()

@@ -9,6 +9,9 @@ from xml.etree import ElementTree
 import pytest
 from driftfloor.monitor.scheduling.services import entry
 from driftfloor.queries.errors import BadInput
+from driftfloor.waves.archive.records import (
+    CalendarAdopted,
+)
 
 from tests.support import run
 from tests.waves.servers import records, write_study
@@ -23,7 +26,7 @@ def test_the_cron_line_runs_a_study_with_an_odd_path(tmp_path):
     command = line.split(" ", 5)[5]
     assert not re.search(r"(?<!\\)%", command)
     subprocess.run(["/bin/sh", "-c", command.replace("\\%", "%")], check=True, cwd=tmp_path)
-    assert len(records(study, "calendar")) == 1
+    assert len(records(study, CalendarAdopted)) == 1
     assert "Next sitting" in (study.path / "schedule.log").read_text()
 
 

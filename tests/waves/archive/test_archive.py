@@ -5,9 +5,7 @@ import sys
 import duckdb
 import pytest
 from driftfloor.monitor import DriftfloorError
-from driftfloor.waves.archive import database as archive
 from driftfloor.waves.archive import migrations
-from filelock import FileLock
 
 from tests.answers import frame, study_of
 from tests.support import COMMAND, run
@@ -32,15 +30,6 @@ def test_a_notebook_that_holds_the_archive_blocks_nothing(tmp_path, read_only):
         run("import", tmp_path / "more.csv", "--study", study.path)
         assert "w2" in run("status", "--study", study.path).stdout
         assert study.draws().height == 80
-
-
-def test_a_command_that_keeps_the_archive_is_waited_for_and_then_named(tmp_path, monkeypatch, caplog):
-    study = study_of(tmp_path, frame(waves=1))
-    monkeypatch.setattr(archive, "QUIET_WAIT_SECONDS", 0)
-    monkeypatch.setattr(archive, "LONGEST_WAIT_SECONDS", 0.1)
-    with FileLock(study.path / ".archive.lock"), pytest.raises(DriftfloorError, match="resume or end it"):
-        study.status()
-    assert "Waiting" in caplog.text
 
 
 def test_an_older_archive_opens_whole_and_a_newer_one_is_refused(tmp_path):

@@ -11,6 +11,14 @@ from driftfloor.queries.draws import IDENTITY
 from driftfloor.queries.errors import BadInput
 from driftfloor.queries.questions import Question
 from driftfloor.waves.archive import evidence
+from driftfloor.waves.archive.attempts import usual_seconds
+from driftfloor.waves.archive.evidence import EvidenceKind
+from driftfloor.waves.archive.records import (
+    EngineStopped,
+    SittingFinished,
+    WaveEnded,
+    WavePlan,
+)
 from driftfloor.waves.running import engines, sitting
 from driftfloor.waves.running.reparse import reparse
 
@@ -29,10 +37,10 @@ def test_each_sitting_asks_every_question_in_a_seeded_order_of_its_own(server, t
     assert orders[0] == orders[1] and first != second and sorted(first) == sorted(second)
     assert draws["replicate"].to_list() == [1] * 6 + [2] * 6
     draw = draws.row(0, named=True)
-    saved = json.loads(evidence.load(study.path, "evidence", draw["evidence_sha256"]))
+    saved = json.loads(evidence.load(study.path, EvidenceKind.PAGE_OR_REPLY, draw["evidence_sha256"]))
     assert saved["choices"][0]["message"]["content"] == draw["answer"] == f"Answer 13 to {draw['sent']}"
-    [plan] = records(study, "wave")
-    assert (plan.body["planned"], plan.body["setups"]) == ({"a": 12}, {"a": draw["setup"]})
+    [plan] = records(study, WavePlan)
+    assert (plan.planned, plan.setups) == ({"a": 12}, {"a": draw["setup"]})
 
 
 def test_engines_work_side_by_side_and_keep_to_their_concurrency(server, tmp_path):
@@ -88,7 +96,7 @@ def test_questions_that_always_fail_do_not_stop_an_engine_that_works(server, tmp
     server.reply = lambda request: (500, "Oops", {}) if request.question in failing else echo(request)
     study = write_study(tmp_path, server.api(), questions=6, replicates=1)
     assert study.wave().state == "incomplete"
-    assert (len(server.requests), records(study, "stop")) == (14, [])
+    assert (len(server.requests), records(study, EngineStopped)) == (14, [])
 
 
 def test_a_throttled_engine_waits_while_the_others_go_on(server, tmp_path):
@@ -98,7 +106,7 @@ def test_a_throttled_engine_waits_while_the_others_go_on(server, tmp_path):
     wave = threading.Thread(target=study.wave, kwargs={"stop": stop})
     wave.start()
     try:
-        wait_for(lambda: len(records(study, "sitting")) == 2 and server.asked("a"))
+        wait_for(lambda: len(records(study, SittingFinished)) == 2 and server.asked("a"))
     finally:
         stop.set()
         wave.join()
@@ -150,7 +158,7 @@ def test_next_weeks_wave_never_blends_into_an_unfinished_one(server, tmp_path):
     first = study.wave().name
     study.time += timedelta(days=7)
     assert study.wave().name != first
-    assert [end.body["state"] for end in records(study, "wave_end")] == ["incomplete", "complete"]
+    assert [end.state for end in records(study, WaveEnded)] == ["incomplete", "complete"]
     draws = rows(study).filter(wave=first)
     assert draws["outcome"].to_list() == ["answered"] * 2 + ["login_required"] + ["missing"] * 3
     assert draws["captured_at"].null_count() == 3
@@ -180,7 +188,7 @@ def test_names(server, tmp_path):
     for bad in ("2026-01-05", "", "two\nlines"):
         with pytest.raises(BadInput):
             study.wave(bad)
-    assert records(study, "wave_end") == []
+    assert records(study, WaveEnded) == []
     assert study.wave("it's [next]/../'; --").state == "complete"
     assert study.wave("2026-01-05-2").state == "incomplete"
     assert len(server.requests) == 2
@@ -264,7 +272,7 @@ def test_selectors_for_another_layout_never_take_an_answer_away(server, tmp_path
         "parser": "0",
         "reading": 1,
     }
-    draw["evidence_sha256"] = evidence.save(tmp_path, "evidence", page.encode())
+    draw["evidence_sha256"] = evidence.save(tmp_path, EvidenceKind.PAGE_OR_REPLY, page.encode())
     study.archive.add_draws(pl.DataFrame([draw]))
     repaired = engines.Engine("p", study.settings.engines["p"].model_copy(update=keys), "")
     assert reparse(tmp_path, {"p": repaired}, ["w"])["not_better"].item() == 1
@@ -286,7 +294,7 @@ def test_only_draws_that_succeeded_tell_how_long_one_takes(server, tmp_path):
     study = write_study(tmp_path, server.api("a") + server.api("b"), 1, 1)
     study.wave()
     with study.archive.read() as reader:
-        usual = engines.usual_seconds(reader)
+        usual = usual_seconds(reader)
     assert usual == {"b": rows(study).filter(engine="b")["seconds"].item()}
 
 

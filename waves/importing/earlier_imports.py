@@ -7,8 +7,9 @@ import polars as pl
 
 from ...queries.draws import DRAW
 from ...queries.errors import BadInput
-from ..archive.database import Reader
-from ..archive.exclusions import Rule
+from ..archive.attempts import imported_spans
+from ..archive.reader import Reader
+from ..archive.records import ExclusionRule
 
 WaveBy = Literal["day", "week", "month"]
 PERIODS: dict[WaveBy, str] = {"day": "%F", "week": "%G-W%V", "month": "%Y-%m"}
@@ -24,18 +25,18 @@ def _spans(draws: pl.DataFrame, *key: str) -> pl.DataFrame:
 
 
 @dataclass(frozen=True)
-class History:
+class EarlierImports:
     spans: pl.DataFrame  # of imported draws: the `first` and `last` time of each _KEY
 
     @classmethod
-    def read(cls, reader: Reader | None, rules: list[Rule]) -> Self:
-        if reader is None:
-            return cls(_spans(DRAW.to_frame(), *_KEY))
-        sql = f"""SELECT {", ".join(_KEY)}, source, min(captured_at) AS first, max(captured_at) AS last
-                  FROM all_draws WHERE source IS NOT NULL GROUP BY ALL ORDER BY ALL"""
+    def none(cls) -> Self:
+        return cls(_spans(DRAW.to_frame(), *_KEY))
+
+    @classmethod
+    def read(cls, reader: Reader, rules: list[ExclusionRule]) -> Self:
         # An import that is set aside whole is forgotten. Other exclusions go by these names, so they stay.
-        forgotten = [rule["source"] for rule in rules if list(rule) == ["source"]]
-        return cls(reader.frame(sql).filter(~pl.col("source").is_in(forgotten)).drop("source"))
+        forgotten = [rule.source for rule in rules if rule.names_a_whole_import]
+        return cls(imported_spans(reader).filter(~pl.col("source").is_in(forgotten)).drop("source"))
 
     def including(self, draws: pl.DataFrame) -> Self:
         return type(self)(pl.concat([self.spans, _spans(draws, *_KEY)]))
@@ -43,14 +44,20 @@ class History:
     @property
     def engines(self) -> list[str]:
         """Each name, and each start of one such as "ChatGPT / Canada"."""
-        parts = [name.split(" / ") for name in self.spans["engine"].unique(maintain_order=True)]
-        return list(dict.fromkeys(" / ".join(each[: n + 1]) for each in parts for n in range(len(each))))
+        names = []
+        for name in self.spans["engine"].unique(maintain_order=True):
+            parts = name.split(" / ")
+            names += [" / ".join(parts[:length]) for length in range(1, len(parts) + 1)]
+        return list(dict.fromkeys(names))
 
     @property
     def period(self) -> WaveBy | None:
         """That of the latest wave, if it is named after its dates."""
-        for wave, first in self.spans.drop_nulls("first").top_k(1, by="last").select("wave", "first").rows():
-            return next((period for period, form in PERIODS.items() if first.strftime(form) == wave), None)
+        latest = self.spans.drop_nulls("first").top_k(1, by="last")
+        if latest.is_empty():
+            return None
+        wave, first = latest.select("wave", "first").row(0)
+        return next((period for period, form in PERIODS.items() if first.strftime(form) == wave), None)
 
     def check_waves(self, draws: pl.DataFrame) -> None:
         """A day in two waves would count its answers twice."""

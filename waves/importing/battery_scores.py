@@ -1,4 +1,4 @@
-"""Scores that were made elsewhere. Each import is one record in the archive."""
+"""Adding files of battery scores that were made elsewhere: all of their new rows, or none."""
 
 import hashlib
 from collections.abc import Sequence
@@ -11,10 +11,10 @@ from ...queries.errors import BadInput
 from ...queries.settings.batteries import OWN_VOICE
 from ...queries.tabular.fields import check_spellings, number, read_fields, whole_number
 from ...queries.tabular.tables import Table
-from ..archive.database import Archive, Reader
-from ..archive.exclusions import named_by, rules_in_force
+from ..archive.battery_scores import SCORE_IDENTITY, SCORES, every_score
+from ..archive.database import Archive
 
-ROW_LIMIT = 1_000_000
+ROW_LIMIT = 1_000_000  # a file is checked in memory, against all that is stored
 _HEADERS = {
     "battery": ["battery"],
     "engine": ["engine", "model", "respondent"],
@@ -28,25 +28,9 @@ _HEADERS = {
     "target": ["target"],
     "response": ["response", "score", "value"],  # beside a response, a score may already be reversed
 }
-SCORES = pl.Schema(
-    dict.fromkeys([*_HEADERS, "source"], pl.String) | {"replicate": pl.Int32, "score": pl.Float64}
-)
-_IDENTITY = ["battery", "engine", "wave", "condition", "replicate", "scale", "item_id"]
 _CONTENT = ["score", "response", "category", "target"]
 _NAMES = (["battery"], ["engine"], ["wave"], ["condition"], ["scale"], ["category", "target"])
 _BLANKS = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan"]  # as R, pandas and spreadsheets write no value
-
-
-def stored_scores(reader: Reader) -> pl.DataFrame:
-    """With `excluded`, which says whether an exclusion in force names the row."""
-    scores = pl.concat([SCORES.to_frame(), *(pl.DataFrame(r.body, SCORES) for r in reader.records("scores"))])
-    return scores.with_columns(excluded=named_by(rules_in_force(reader), SCORES))
-
-
-def current_scores(reader: Reader) -> pl.DataFrame:
-    """Where an exclusion was undone after its rows had been replaced, the later import holds."""
-    kept = stored_scores(reader).filter(~pl.col("excluded")).drop("excluded")
-    return kept.unique(_IDENTITY, keep="last", maintain_order=True)
 
 
 def prepare(
@@ -56,21 +40,21 @@ def prepare(
     known = SCORES.to_frame().with_columns(excluded=False)
     if archive:
         with archive.read() as reader:
-            known = stored_scores(reader)
+            known = every_score(reader)
     before, files = known.height, []
     for path in paths:
         table, fields = read_fields(path, _HEADERS)
-        source = f"{path.name}@{hashlib.sha256(path.read_bytes()).hexdigest()[:8]}"
-        scores = _scores(table, fields, forms).with_columns(source=pl.lit(source), excluded=False)
+        import_id = f"{path.name}@{hashlib.sha256(path.read_bytes()).hexdigest()[:8]}"
+        scores = _scores(table, fields, forms).with_columns(source=pl.lit(import_id), excluded=False)
         added = _unseen(table, scores, known)
         known = pl.concat([known, added.select(known.columns)])
-        files.append({"file": str(path), "source": source, "scores": scores.height, "added": added.height})
+        files.append({"file": str(path), "source": import_id, "scores": scores.height, "added": added.height})
     return pl.DataFrame(files), known[before:].drop("excluded")
 
 
 def store(scores: pl.DataFrame, archive: Archive) -> None:
     if scores.height:
-        archive.add_record("scores", scores["source"][0], scores.to_dict(as_series=False))
+        archive.add_battery_scores(scores)
     archive.flush()
 
 
@@ -160,14 +144,14 @@ def _unseen(table: Table, scores: pl.DataFrame, known: pl.DataFrame) -> pl.DataF
         check_spellings(table, pl.concat([live, scores], how="diagonal"), *columns)
     which = "{condition} on {engine} in wave {wave}, replicate {replicate}, {what},"
     scores = scores.with_columns(what=pl.coalesce("scale", "item_id", pl.lit("category")))
-    scores = scores.filter(pl.struct(*_IDENTITY, *_CONTENT).is_first_distinct())
-    repeated = ~pl.struct(_IDENTITY).is_first_distinct()
+    scores = scores.filter(pl.struct(*SCORE_IDENTITY, *_CONTENT).is_first_distinct())
+    repeated = ~pl.struct(SCORE_IDENTITY).is_first_distinct()
     table.check(scores, repeated, f"{which} stands twice, with different values. Number the replicates.")
     # What was set aside gives way to another file's version of it, but not to the same file again.
     again = pl.concat([live, known.filter(source=scores["source"][0])])
-    scores = scores.join(again, _IDENTITY + _CONTENT, "anti", nulls_equal=True, maintain_order="left")
+    scores = scores.join(again, SCORE_IDENTITY + _CONTENT, "anti", nulls_equal=True, maintain_order="left")
     table.check(
-        scores.join(live, _IDENTITY, "semi", nulls_equal=True, maintain_order="left"),
+        scores.join(live, SCORE_IDENTITY, "semi", nulls_equal=True, maintain_order="left"),
         pl.lit(True),
         f"{which} is already stored, with another value. Nothing was imported. Give this wave another "
         "name, or set the stored scores aside with `driftfloor exclude`.",

@@ -1,0 +1,42 @@
+"""Dated facts that are not draws. Each type spells out the names under which it is stored.
+
+Those names are the archive's format and never change. A name that is added later is read with `.get`.
+"""
+
+from .base import Readable, Record, StoredRecord
+from .design import Exclusion, ExclusionRule, ExclusionUndone, PreregistrationEntry
+from .scheduler import (
+    Alert,
+    AlertDone,
+    AlertSent,
+    Audience,
+    CalendarAdopted,
+    Recipients,
+    WaveReviewed,
+    WavesMissed,
+)
+from .waves import EngineStopped, SittingFinished, StopCause, WaveEnded, WaveOpened, WavePlan
+
+__all__ = [
+    "Alert",
+    "AlertDone",
+    "AlertSent",
+    "Audience",
+    "CalendarAdopted",
+    "EngineStopped",
+    "Exclusion",
+    "ExclusionRule",
+    "ExclusionUndone",
+    "PreregistrationEntry",
+    "Readable",
+    "Recipients",
+    "Record",
+    "SittingFinished",
+    "StopCause",
+    "StoredRecord",
+    "WaveEnded",
+    "WaveOpened",
+    "WavePlan",
+    "WaveReviewed",
+    "WavesMissed",
+]
