@@ -6,7 +6,7 @@ from datetime import timedelta
 import polars as pl
 import pytest
 from driftfloor.capture.api import replies as api_replies
-from driftfloor.capture.parsing.saved_page import Facts, compose
+from driftfloor.capture.parsing.saved_page import Header, compose
 from driftfloor.queries.draws import IDENTITY
 from driftfloor.queries.errors import BadInput
 from driftfloor.queries.questions import Question
@@ -263,7 +263,7 @@ def test_evidence_outlives_a_parser_that_crashes_and_is_read_again(server, tmp_p
 )
 def test_selectors_for_another_layout_never_take_an_answer_away(server, tmp_path, keys):
     study = write_study(tmp_path, server.page())
-    page = compose(Facts(signalled="remove" in keys), '<div class="reply"><p>Plannery.</p></div>')
+    page = compose(Header(signalled="remove" in keys), '<div class="reply"><p>Plannery.</p></div>')
     draw = {
         "wave": "w",
         "engine": "p",
