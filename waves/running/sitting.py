@@ -98,9 +98,9 @@ class Sitting:
         outcome, failures = reading.outcome, self.pace.failures
         cause, wait = StopCause(outcome), capture.retry_after_seconds
         if capture.final or outcome in WALLS:
-            # A browser's client has put the command for signing in into the detail.
-            on_a_page = isinstance(self.engine.settings, PageEngine)
-            return Halt(cause, _why(reading), wait, names_its_fix=on_a_page and outcome in WALLS)
+            # Where a browser itself met the wall, its client has added the command for signing in.
+            browser_failed = isinstance(self.engine.settings, PageEngine) and capture.failure is not None
+            return Halt(cause, _why(reading), wait, names_its_fix=browser_failed and outcome in WALLS)
         if wait is not None and wait > LONGEST_WAIT_SECONDS:
             return Halt(cause, f"it asks for a pause of {wait / 60:,.0f} minutes", wait)
         # Questions that always fail gather at the end of the queue, and say nothing about the engine.
