@@ -57,15 +57,16 @@ def not_yet_in(connection: duckdb.DuckDBPyConnection, batches: Sequence[Batch]) 
     return [batch for batch in batches if (batch.id,) not in applied]
 
 
-def rows_of(batches: Sequence[Batch]) -> list[Queries]:
+def rows_of(connection: duckdb.DuckDBPyConnection, batches: Sequence[Batch]) -> list[Queries]:
     """The batches' rows in today's format: one set of queries for each format that they were written in."""
     files: dict[int, dict[str, list[Path]]] = defaultdict(lambda: defaultdict(list))
     for batch in batches:
         files[batch.format][batch.table].append(batch.path)
-    return [
-        as_current_format({table: _read_parquet(paths) for table, paths in tables.items()}, written_in)
-        for written_in, tables in files.items()
-    ]
+    rows = []
+    for written_in, tables in files.items():
+        as_written = {table: _read_parquet(paths) for table, paths in tables.items()}
+        rows.append(as_current_format(connection, as_written, written_in))
+    return rows
 
 
 def _read_parquet(files: Sequence[Path]) -> str:

@@ -52,7 +52,7 @@ class Archive:
             new = not_yet_in(connection, waiting)
             # A large batch then goes straight into the file, and is not first written to the log as well.
             connection.execute("SET checkpoint_threshold = '1MB'; BEGIN")
-            for queries in rows_of(new):
+            for queries in rows_of(connection, new):
                 for table, rows in queries.items():
                     connection.execute(f"INSERT INTO {table} BY NAME {rows}")
             connection.execute("INSERT INTO batches SELECT unnest(?)", [[batch.id for batch in new]])

@@ -153,15 +153,30 @@ def refuse_newer(file_name: str, found: int) -> None:
         )
 
 
+def _make_room_for_older_records(connection: duckdb.DuckDBPyConnection, records: str) -> None:
+    """Lifts the connection's memory limit if a query's records are yet to become rows.
+
+    One such record can hold a million rows, and DuckDB reserves many times its size to parse it.
+    """
+    kinds = [change.kind for step in STEPS for change in step if isinstance(change, RecordsBecomeRows)]
+    if connection.execute(f"SELECT 1 FROM ({records}) WHERE list_contains(?, kind)", [kinds]).fetchall():
+        connection.execute("SET memory_limit = '1TB'")
+
+
 def migrate(connection: duckdb.DuckDBPyConnection) -> None:
     """Brings the file to today's format. Each step is made whole or not at all."""
-    for number in range(format_of(connection) + 1, current_format() + 1):
+    found = format_of(connection)
+    if 0 < found < current_format():
+        _make_room_for_older_records(connection, "FROM records")
+    for number in range(found + 1, current_format() + 1):
         statements = "; ".join(change.statement() for change in STEPS[number - 1])
         connection.execute(f"BEGIN; {statements}; INSERT INTO migrations VALUES ({number}); COMMIT")
 
 
-def as_current_format(queries: Queries, written_in: int) -> Queries:
+def as_current_format(connection: duckdb.DuckDBPyConnection, queries: Queries, written_in: int) -> Queries:
     """Rows of an earlier format as they would be after `migrate`."""
+    if written_in < current_format() and "records" in queries:
+        _make_room_for_older_records(connection, queries["records"])
     for step in STEPS[written_in:]:
         for change in step:
             queries = change.shown(queries)

@@ -31,7 +31,8 @@ class Reader:
     def __init__(self, connection: duckdb.DuckDBPyConnection, pending: Sequence[Batch]) -> None:
         self._connection = connection
         in_file = {table: f"FROM {table}" for table in tables_of(connection) if table in TABLES}
-        parts = [as_current_format(in_file, format_of(connection)), *rows_of(not_yet_in(connection, pending))]
+        parts = [as_current_format(connection, in_file, format_of(connection))]
+        parts += rows_of(connection, not_yet_in(connection, pending))
         for table in TABLES:
             rows = " UNION ALL BY NAME ".join(f"({part[table]})" for part in parts if table in part)
             connection.execute(f"CREATE TEMP VIEW all_{table} AS {rows}")

@@ -12,7 +12,7 @@ from driftfloor.monitor import Study
 
 from tests.answers import frame, study_of
 
-WRITERS = ("files.py", "archive.py", "storing.py", "importing.py", "bundle.py", "answers.py")
+WRITERS = ("files.py", "database.py", "batches.py", "storing.py", "importing.py", "bundle.py", "answers.py")
 
 
 def interrupted(work, at=None):

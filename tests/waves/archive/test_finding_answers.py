@@ -8,7 +8,16 @@ from driftfloor.monitor import BadInput, Study
 
 from tests.answers import frame, study_of
 
-TEXTS = ["100% [sure] a_b", "It's \\d; --", "STRAßE", "η οδός", "Лучший ДОМ", "最好的工具", "Cafe\u0301", "İSTANBUL ılık"]
+TEXTS = [
+    "100% [sure] a_b",
+    "It's \\d; --",
+    "STRAßE",
+    "η οδός",
+    "Лучший ДОМ",
+    "最好的工具",
+    "Cafe\u0301",
+    "İSTANBUL ılık",
+]
 LINKS = [
     "https://www.Example.com/a",
     "http://user@docs.example.com:8080/?x",
@@ -73,7 +82,9 @@ def test_filters_combine_and_leave_out_what_was_set_aside_or_superseded(tmp_path
     assert study.answers(outcome="error").total == 1
 
 
-@pytest.mark.parametrize("wrong", [{"limit": 0}, {"limit": 1001}, {"offset": -1}, {"outcome": "ok"}, {"site": "/"}])
+@pytest.mark.parametrize(
+    "wrong", [{"limit": 0}, {"limit": 1001}, {"offset": -1}, {"outcome": "ok"}, {"site": "/"}]
+)
 def test_a_wrong_argument_is_named(tmp_path, wrong):
     with pytest.raises(BadInput, match=next(iter(wrong))):
         Study.init(tmp_path).answers(**wrong)

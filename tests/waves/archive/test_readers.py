@@ -42,7 +42,9 @@ def held_by(code, path):
 def copies(monkeypatch):
     """The names of the files that are copied."""
     names, copy = [], shutil.copyfile
-    monkeypatch.setattr(shutil, "copyfile", lambda *paths, **more: names.append(paths[0].name) or copy(*paths, **more))
+    monkeypatch.setattr(
+        shutil, "copyfile", lambda *paths, **more: names.append(paths[0].name) or copy(*paths, **more)
+    )
     return names
 
 
