@@ -93,9 +93,12 @@ def _conditions(wanted: AnswerFilter) -> tuple[str, list[object]]:
             conditions.append(f"{column} = ?")
             parameters.append(value)
     if wanted.site is not None:
-        cites = f"list_transform(citations, lambda link: regexp_matches({_SITE_OF_LINK}, ?))"
-        conditions.append(f"list_contains({cites}, true)")
-        parameters.append(_site_pattern(wanted.site))
+        names = _spellings_pattern(wanted.site)
+        # Finding a link's site is slow, so it is done only for the links that hold the name at all.
+        likely = "list_filter(citations, lambda link: regexp_matches(link, ?, 'i'))"
+        fitting = f"list_filter({likely}, lambda link: regexp_matches({_SITE_OF_LINK}, ?))"
+        conditions.append(f"len({fitting}) > 0")
+        parameters += [names, rf"(?:^|\.)(?:{names})\.?$"]
     if wanted.search:
         conditions.append(f"contains({_folded('answer')}, {_folded('?')})")
         parameters.append(wanted.search)
@@ -110,8 +113,8 @@ def _folded(text: str) -> str:
     return folded
 
 
-def _site_pattern(site: str) -> str:
-    """Fits the site and its subdomains, however a name beyond ASCII is spelt. A whole link may be given."""
+def _spellings_pattern(site: str) -> str:
+    """Fits the site's name, however a name beyond ASCII is spelt. A whole link may be given."""
     found = re.match(_HOST, site.lower())
     host = found[1].rstrip(".").removeprefix("www.") if found else ""
     if not host:
@@ -120,4 +123,4 @@ def _site_pattern(site: str) -> str:
     with suppress(UnicodeError):
         encoded = host.encode("idna")
         spellings |= {encoded.decode(), encoded.decode("idna")}
-    return rf"(?:^|\.)(?:{'|'.join(map(re.escape, sorted(spellings)))})\.?$"
+    return "|".join(map(re.escape, sorted(spellings)))

@@ -10,13 +10,16 @@ import duckdb
 import polars as pl
 import pytest
 from driftfloor.monitor import DriftfloorError, Study
-from driftfloor.queries.batteries.released_ids import battery_in_released_ids, with_batteries_from_released_ids
+from driftfloor.queries.batteries.released_ids import (
+    battery_in_released_ids,
+    with_batteries_from_released_ids,
+)
 from driftfloor.queries.draws import BATTERY_COLUMNS, DRAW, Draw, QuestionKind, WaveState, question_kind
 from driftfloor.queries.outcomes import OBSERVED, Outcome
 from driftfloor.queries.questions import BatteryCondition, Question
-from driftfloor.waves.archive import migrations, records
+from driftfloor.waves.archive import connections, migrations, records
 from driftfloor.waves.archive.attempts import every_attempt
-from driftfloor.waves.archive.battery_scores import SCORES, every_score
+from driftfloor.waves.archive.battery_scores import SCORES, every_score, scores_per_import
 from driftfloor.waves.archive.database import Archive
 from driftfloor.waves.running.progress import open_wave
 
@@ -84,12 +87,31 @@ def test_format_1_reads_the_same_before_and_after_its_migration(tmp_path, monkey
         assert connection.execute(counts).fetchall() == [(6, 0)]
 
 
+@pytest.mark.parametrize("in_file", [False, True])
+def test_released_scores_open_though_parsing_them_takes_more_than_the_usual_memory(
+    tmp_path, monkeypatch, in_file
+):
+    archive, count = Archive(tmp_path), 50_000
+    body = {name: ["some name" if kind == pl.String else 1] * count for name, kind in SCORES.items()}
+    add_released_record(archive, 1, "scores", "s@1", body)
+    if in_file:
+        flush_in_format_1(archive, monkeypatch)
+    monkeypatch.setattr(connections, "_READER_MEMORY", "50MB")
+    monkeypatch.setattr(connections, "_WRITER_MEMORY", "50MB")
+    for _ in range(2):
+        with archive.read() as reader:
+            assert scores_per_import(reader).rows() == [("some name", count)]
+        archive.flush()
+
+
 def test_a_later_step_reaches_the_file_and_the_batches_of_every_format(tmp_path, monkeypatch):
     archive = Archive(tmp_path)
     archive.add_draws(IDS.head(1))
     archive.flush()
     archive.add_draws(IDS.head(1))
-    add_released(archive, 1, "draws", pl.concat([DRAW.to_frame().drop(BATTERY_COLUMNS), IDS[:1]], how="diagonal"))
+    add_released(
+        archive, 1, "draws", pl.concat([DRAW.to_frame().drop(BATTERY_COLUMNS), IDS[:1]], how="diagonal")
+    )
     step = [migrations.NewColumn("draws", "later", "VARCHAR", "coalesce(battery, 'none') || '!'")]
     monkeypatch.setattr(migrations, "STEPS", [*migrations.STEPS, step])
     for _ in range(2):
@@ -113,7 +135,10 @@ def test_a_batch_from_a_newer_release_is_refused_and_a_strange_file_is_left_alon
 
 def test_an_id_carries_no_meaning_in_a_trackers_file_or_in_our_export(tmp_path):
     answers = frame(waves=1, intents=1).with_columns(
-        intent_id=pl.lit("battery:life:none"), phrasing_id=pl.lit("a/1"), battery=80, battery_condition=pl.lit("new")
+        intent_id=pl.lit("battery:life:none"),
+        phrasing_id=pl.lit("a/1"),
+        battery=80,
+        battery_condition=pl.lit("new"),
     )
     study = study_of(tmp_path, answers)
     assert set(study.draws().select(question_kind()).to_series()) == {QuestionKind.OPEN}
@@ -149,15 +174,40 @@ STORED = [
     (records.WavePlan("w", 1, AT, AT, 2, 3, [QUESTION], {"e": "h"}), "wave", "w", STORED_PLAN),
     (records.WaveEnded("w", AT, WaveState.COMPLETE), "wave_end", "w", {"state": "complete"}),
     (records.SittingFinished("w", AT, "e", 2), "sitting", "w", {"engine": "e", "replicate": 2}),
-    (records.EngineStopped("w", AT, "e", records.StopCause.EDITED, "Why.", AT), "stop", "w", {"engine": "e", "cause": "edited", "reason": "Why.", "until": ISO}),
+    (
+        records.EngineStopped("w", AT, "e", records.StopCause.EDITED, "Why.", AT),
+        "stop",
+        "w",
+        {"engine": "e", "cause": "edited", "reason": "Why.", "until": ISO},
+    ),
     (records.CalendarAdopted("c", AT), "calendar", "c", {}),
-    (records.WavesMissed(AT, AT, AT, 2, "w"), "missed", ISO, {"first_due": ISO, "count": 2, "catch_up_wave": "w", "next_due": None}),
+    (
+        records.WavesMissed(AT, AT, AT, 2, "w"),
+        "missed",
+        ISO,
+        {"first_due": ISO, "count": 2, "catch_up_wave": "w", "next_due": None},
+    ),
     (records.WaveReviewed("w", AT), "reviewed", "w", {}),
-    (records.Recipients(AT, {records.Audience.HEALTH: "ops"}, "T"), "recipients", "", {"health": "ops", "title": "T"}),
-    (records.Alert("k", AT, records.Audience.FINDINGS, "T"), "alert", "k", {"audience": "findings", "text": "T"}),
+    (
+        records.Recipients(AT, {records.Audience.HEALTH: "ops"}, "T"),
+        "recipients",
+        "",
+        {"health": "ops", "title": "T"},
+    ),
+    (
+        records.Alert("k", AT, records.Audience.FINDINGS, "T"),
+        "alert",
+        "k",
+        {"audience": "findings", "text": "T"},
+    ),
     (records.AlertSent("k", AT, 2), "alert_sent", "k", {"address": 2}),
     (records.AlertDone("k", AT), "alert_done", "k", {}),
-    (records.Exclusion(1, AT, records.ExclusionRule(wave="w", replicate=0), "R"), "exclusion", "1", {"rule": {"wave": "w", "replicate": 0}, "reason": "R"}),
+    (
+        records.Exclusion(1, AT, records.ExclusionRule(wave="w", replicate=0), "R"),
+        "exclusion",
+        "1",
+        {"rule": {"wave": "w", "replicate": 0}, "reason": "R"},
+    ),
     (records.ExclusionUndone(1, AT), "exclusion_undone", "1", {}),
     (records.PreregistrationEntry(1, AT, {"design": {}}), "preregistration", "1", {"design": {}}),
 ]
@@ -182,7 +232,10 @@ def test_a_released_note_of_a_missed_wave_keeps_its_sentence(tmp_path):
     add_released_record(archive, 1, "missed", "2026-01-05T09:00:00+01:00", {"text": "It was missed."})
     with archive.read() as reader:
         [missed] = reader.records(records.WavesMissed)
-    assert (missed.released_text, missed.last_due.isoformat()) == ("It was missed.", "2026-01-05T09:00:00+01:00")
+    assert (missed.released_text, missed.last_due.isoformat()) == (
+        "It was missed.",
+        "2026-01-05T09:00:00+01:00",
+    )
 
 
 def test_the_types_keep_up_with_the_columns_and_outcomes():
@@ -202,5 +255,7 @@ def test_all_sql_is_in_the_archives_package():
             return node.attr == "_frame"
         return isinstance(node, ast.Constant) and isinstance(node.value, str) and sql.search(node.value)
 
-    users = [name for name, file in FILES.items() if any(map(uses_sql, ast.walk(ast.parse(file.read_bytes()))))]
+    users = [
+        name for name, file in FILES.items() if any(map(uses_sql, ast.walk(ast.parse(file.read_bytes()))))
+    ]
     assert users and [name for name in users if not name.startswith("waves.archive.")] == []
