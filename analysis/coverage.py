@@ -1,7 +1,11 @@
 """How each wave of an engine was captured."""
 
+import datetime
+from dataclasses import dataclass
+
 import polars as pl
 
+from ..queries.draws import WaveState
 from ..queries.outcomes import OBSERVED, Outcome
 
 _COVERAGE = pl.Schema(
@@ -11,7 +15,26 @@ _COVERAGE = pl.Schema(
 )
 
 
-def _capture_facts(draws: pl.DataFrame) -> pl.DataFrame:
+@dataclass(frozen=True)
+class Coverage:
+    """A row of the table coverage."""
+
+    wave: str
+    engine: str
+    date: datetime.date | None
+    state: WaveState
+    planned: int
+    observed: int
+    answered: int
+    citations_unread: int
+    coverage: float
+    answer_rate: float | None
+    span_hours: float | None
+    one_sitting: bool | None
+    models: str | None
+
+
+def _counted(draws: pl.DataFrame) -> pl.DataFrame:
     """`one_sitting` is 1 where sittings overlap in time or have no times, so that they may be only one."""
     answered, time = pl.col("outcome") == Outcome.ANSWERED.value, pl.col("captured_at")
     observed = pl.col("outcome").is_in(list(OBSERVED))
@@ -33,7 +56,7 @@ def _capture_facts(draws: pl.DataFrame) -> pl.DataFrame:
 
 def with_coverage(waves: pl.DataFrame, draws: pl.DataFrame) -> pl.DataFrame:
     """An imported wave has no plan, so all that it lists counts as planned."""
-    waves = waves.join(_capture_facts(draws), ["wave", "engine"], "left", maintain_order="left")
+    waves = waves.join(_counted(draws), ["wave", "engine"], "left", maintain_order="left")
     waves = waves.with_columns(pl.col("draws", "observed", "answered", "citations_unread").fill_null(0))
     waves = waves.with_columns(planned=pl.max_horizontal("planned", "draws"))
     return waves.with_columns(

@@ -5,18 +5,18 @@ from typing import Any
 
 import polars as pl
 
-from ..queries.settings.study import Settings
+from ..queries.settings.study import Channel, Settings
 from . import METHOD_VERSION
 from .floor.overall import overall
-from .floor.tables import FloorTables, floor_channels
+from .floor.tables import Edit, FloorTables, floor_channels
 
 
 def summarise(tables: FloorTables, waves: pl.DataFrame, set_aside: int, settings: Settings) -> dict[str, Any]:
     draws, answered, observed, planned = (
         int(waves[name].sum()) for name in ("draws", "answered", "observed", "planned")
     )
-    channels = {name: overall(tables, name, settings.analysis) for name in floor_channels(settings)}
-    text, reasons = channels.pop("text"), tables.dropped_cells["reason"]
+    channels = {each.value: overall(tables, each, settings.analysis) for each in floor_channels(settings)}
+    text, reasons = channels.pop(Channel.TEXT), tables.dropped_cells["reason"]
     caveats = {
         "moved": "Moving beyond noise describes a cell and is no alarm: about half of unchanged cells do.",
         "by_engine": "Counts by engine are not comparable between engines, whose floors and coverage differ.",
@@ -35,8 +35,8 @@ def summarise(tables: FloorTables, waves: pl.DataFrame, set_aside: int, settings
         "records": draws,
         "draws_without_answer": draws - answered,
         "draws_set_aside": set_aside,
-        "cells_question_changed": (reasons == "question_changed").sum(),
-        "cells_setup_changed": (reasons == "setup_changed").sum(),
+        "cells_question_changed": (reasons == Edit.QUESTION).sum(),
+        "cells_setup_changed": (reasons == Edit.SETUP).sum(),
         "cells": tables.cells.height,
         **text,
         "tie_rule": settings.analysis.tie_rule,
@@ -48,8 +48,13 @@ def summarise(tables: FloorTables, waves: pl.DataFrame, set_aside: int, settings
         "channels": channels,
         "waves": waves["wave"].unique(maintain_order=True).to_list(),
         "caveats": caveats,
-        "settings": settings.analysis.model_dump(),
+        "settings": settings.analysis.model_dump(mode="json"),
         "seeds": {"bootstrap": settings.analysis.seed, "permutation": settings.analysis.seed},
-        "versions": {"method": METHOD_VERSION}
-        | {name: version(name) for name in ("driftfloor", "numpy", "polars", "publicsuffixlist")},
+        "versions": versions(),
     }
+
+
+def versions() -> dict[str, int | str]:
+    """Of all that can move a figure."""
+    libraries = ("driftfloor", "numpy", "polars", "publicsuffixlist")
+    return {"method": METHOD_VERSION, **{name: version(name) for name in libraries}}

@@ -4,8 +4,8 @@ import sys
 
 import numpy as np
 import polars as pl
+from driftfloor.analysis.drift.calls import call_cells
 from driftfloor.analysis.drift.contrast import Contrast
-from driftfloor.analysis.drift.discoveries import call_cells
 from driftfloor.analysis.measure.panel import Panel
 from driftfloor.analysis.stats.arrays import Array
 from driftfloor.analysis.visibility.rate_tables import brand_rates

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 import polars as pl
-from driftfloor.analysis.drift.comparison import Sides, compare
+from driftfloor.analysis.comparison import Sides, compare
 from driftfloor.analysis.measure.answers import measure
 from driftfloor.analysis.measure.panel import Panel
 from driftfloor.analysis.stats.arrays import Array
@@ -46,7 +46,7 @@ def is_credited(
     rows = credited(
         list(around_event(panel, dates, Event(date=dates[4], controls=["control"]), settings)), 0.05
     )
-    return rows[-1]["verdict"] == "credited"
+    return rows[-1].verdict == "credited"
 
 
 def gate(before: pl.DataFrame, after: pl.DataFrame, settings: Settings, seed: int) -> str:

@@ -9,6 +9,7 @@ from driftfloor.analysis.drift.contrast import Contrast
 from driftfloor.analysis.floor.null import moves
 from driftfloor.analysis.measure.answers import measure
 from driftfloor.analysis.measure.panel import Panel, arranged
+from driftfloor.analysis.measure.views import TEXT
 from driftfloor.analysis.power.simulation import planted, power
 from driftfloor.analysis.stats.arrays import Array
 from driftfloor.analysis.stats.splits import all_splits, quadratic
@@ -62,7 +63,7 @@ class Trials:
                 np.array(cell["answer"].str.head(200).to_list(), "<U200").view(np.uint32).reshape(-1, 200)
             )
             hamming = (letters[:, None] == letters).mean(axis=2)
-            words = measured.similarities["text"][square(np.arange(cell.height))]
+            words = measured.similarities[TEXT][square(np.arange(cell.height))]
             self.cells.append((cell["slot"].to_numpy(), int((cell["order"] == 0).sum()), words, hamming))
 
     def _rows(self, cell: int, rng: np.random.Generator) -> Array:

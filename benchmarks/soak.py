@@ -79,7 +79,7 @@ def draws(folder: Path, count: int = 2000) -> None:
         while study.wave("soak").state == "open":
             runs += 1
         done.set()
-    with study.archive.read() as reader:
+    with study.folder.archive.read() as reader:
         final = current_draws(reader, [*IDENTITY, "outcome"])
     every = rows(study)
     assert final.height == final.n_unique(IDENTITY) == count

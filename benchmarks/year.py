@@ -43,13 +43,16 @@ def verdicts(panels: list[Panel]) -> pl.DataFrame:
     for number, panel in enumerate(panels):
         panel.engine = str(number)
     facts = {"state": "complete", "coverage": 1.0, "answer_rate": 1.0, "span_hours": 24.0}
+    facts |= dict.fromkeys(
+        ["date", "planned", "observed", "answered", "citations_unread", "one_sitting", "models"]
+    )
     waves = [
         {"order": order, "wave": str(order), "engine": panel.engine, **facts}
         for order in range(panels[0].wave.max() + 1)
         for panel in panels
     ]
     rows = [
-        (int(j.row["engine"]), j.order, j.row["verdict"])
+        (int(j.verdict.engine), j.order, j.verdict.verdict.value)
         for j in judge(panels, pl.DataFrame(waves), Settings())
     ]
     return pl.DataFrame(rows, ["engine", "order", "verdict"], orient="row")

@@ -4,7 +4,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 _HERE = Path(__file__).parent
 
@@ -13,19 +13,15 @@ def definitions() -> dict[str, Any]:
     return tomllib.loads((_HERE / "columns.toml").read_text("utf-8"))
 
 
-def templates() -> Environment:
-    """Values are escaped in pages. The Markdown templates are given nothing that users wrote."""
-    return Environment(
-        loader=FileSystemLoader([_HERE / "templates", _HERE / "report" / "templates"]),
-        autoescape=select_autoescape(["html"]),
+def manual(template: str, **values: Any) -> str:
+    """Nothing is escaped, so give it nothing that users wrote."""
+    templates = Environment(
+        loader=FileSystemLoader(_HERE / "templates"),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-
-
-def manual(template: str, **values: Any) -> str:
-    return templates().get_template(template).render(definitions() | values).rstrip() + "\n"
+    return templates.get_template(template).render(definitions() | values).rstrip() + "\n"
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from ..analysis.result import Result
 from ..queries.files import replacing_all
 from ..queries.tabular.spreadsheet import guarded
 
+SUMMARY = "summary.json"
 Files = Mapping[str, bytes]  # by their paths within a folder
 
 
@@ -31,7 +32,7 @@ def write_tables(folder: Path, tables: Mapping[str, pl.DataFrame], others: Files
 
 
 def write_result(folder: Path, result: Result, others: Files | None = None) -> None:
-    write_tables(folder, result.tables, {"summary.json": as_json(result.summary), **(others or {})})
+    write_tables(folder, result.tables, {SUMMARY: as_json(result.summary), **(others or {})})
     if not result.batteries and (folder / "battery_audit.csv").exists():  # the study had a battery before
-        for name in BATTERY_TABLES.split():
+        for name in BATTERY_TABLES:
             (folder / f"{name}.csv").unlink(missing_ok=True)

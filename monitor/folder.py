@@ -1,7 +1,8 @@
 """A study on disk: where its parts are."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -19,34 +20,70 @@ class StudyBusy(DriftfloorError):
     """Another run is adding draws to the study."""
 
 
+Clock = Callable[[], datetime]
+
+
+def system_clock() -> datetime:
+    return datetime.now(UTC)
+
+
+@dataclass(frozen=True)
 class StudyFolder:
     """Settings and questions are read afresh on each use, so an edit takes effect without a restart."""
 
-    def __init__(self, path: str | Path = ".") -> None:
-        self.path = Path(path).expanduser().resolve()
-        self.exports = self.path / "exports"
+    path: Path
+    now: Clock = system_clock  # dates the draws and drives the calendar
 
-    def _study_file(self) -> Path:
-        if not (self.path / "study.toml").is_file():
+    @property
+    def settings_file(self) -> Path:
+        return self.path / "study.toml"
+
+    @property
+    def questions_file(self) -> Path:
+        return self.path / "questions.csv"
+
+    @property
+    def exports(self) -> Path:
+        return self.path / "exports"
+
+    @property
+    def cache(self) -> Path:
+        """All that is in it can be worked out again."""
+        return self.path / ".cache"
+
+    @property
+    def saved_result(self) -> Path:
+        return self.cache / "result.zip"
+
+    @property
+    def exists(self) -> bool:
+        return self.settings_file.is_file()
+
+    def _require(self) -> None:
+        if not self.exists:
             raise BadInput(
                 f"{self.path} is not a study: it has no study.toml. "
                 "Name one with --study, or start one with `driftfloor init DIR`."
             )
-        return self.path / "study.toml"
-
-    def now(self) -> datetime:
-        """The clock that dates draws and drives the calendar. The demo replaces it."""
-        return datetime.now(UTC)
 
     @property
     def settings(self) -> Settings:
-        return read_settings(self._study_file())
+        self._require()
+        return read_settings(self.settings_file)
 
     @property
     def questions(self) -> list[Question]:
-        path, settings = self.path / "questions.csv", self.settings
-        asked = battery_questions(self.forms, settings)
-        return asked if asked and not path.exists() else read_questions(path) + asked
+        """Those of questions.csv, and then the batteries'."""
+        of_batteries = battery_questions(self.forms, self.settings)
+        if of_batteries and not self.questions_file.exists():
+            return of_batteries
+        return read_questions(self.questions_file) + of_batteries
+
+    @property
+    def topics(self) -> dict[str, str]:
+        """By intent, as questions.csv has them."""
+        listed = read_questions(self.questions_file) if self.questions_file.exists() else []
+        return {question.intent_id: question.topic for question in listed if question.topic}
 
     @property
     def forms(self) -> dict[str, Form]:
@@ -55,12 +92,14 @@ class StudyFolder:
 
     @property
     def archive(self) -> Archive:
-        return Archive(self._study_file().parent)
+        self._require()
+        return Archive(self.path)
 
     @contextmanager
     def sole_writer(self) -> Iterator[None]:
         """Held while draws are added. The system frees it when its process dies."""
-        lock = FileLock(self._study_file().with_name(".capture.lock"))
+        self._require()
+        lock = FileLock(self.path / ".capture.lock")
         try:
             lock.acquire(timeout=0)
         except Timeout:

@@ -72,5 +72,5 @@ def example(folder, server, respondents, battery):
         *system, prompt = (message["content"] for message in request.body["messages"])
         return chat(respondents[request.path.split("/")[1]].reply(items, prompt, "".join(system)))
 
-    items, server.reply = study.forms[battery].items, reply
+    items, server.reply = study.folder.forms[battery].items, reply
     return study

@@ -8,15 +8,16 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
+OUTSIDE = ROOT.parent / "shared"
 COMMAND = [sys.executable, "-m", "driftfloor.monitor"]
 
 
 def outside(name):
-    """A file that we may read but not ship; the test is skipped where it is absent."""
-    path = ROOT.parent / "shared" / name
-    if not path.exists():
+    """A file that we may read but not ship; the test is skipped on a machine that has none of them."""
+    if not OUTSIDE.is_dir():
         pytest.skip(f"the outside file {name} is not on this machine")
-    return path
+    assert (OUTSIDE / name).exists(), f"the outside files are here, but {name} is not among them"
+    return OUTSIDE / name
 
 
 def run(*arguments, code=0, **options):

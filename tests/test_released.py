@@ -108,3 +108,15 @@ def test_an_upgrade_alone_gives_no_engine_a_new_setup(expected):
     released = json.loads((expected / "setups.json").read_bytes())
     settings = Settings.model_validate({"engines": {name: each["engine"] for name, each in released.items()}})
     assert setups(settings) == {name: each["setup"] for name, each in released.items()}
+
+
+def test_under_a_later_method_its_floor_tables_are_still_checked(tmp_path, monkeypatch):
+    monkeypatch.setattr("driftfloor.exports.bundle.verify.METHOD_VERSION", 99)
+    bundle = unpacked("bundle", tmp_path)
+    statuses = dict(Study(bundle).verify().select("file", "status").rows())
+    assert [statuses[f"results/{name}.csv"] for name in ("cells", "wave_pairs", "floors")] == ["ok"] * 3
+    assert statuses["results/verdicts.csv"] == "not_checked"
+    floors = pl.read_csv(bundle / "results/floors.csv")
+    floors.with_columns(pl.col("noise_sim_text") / 2).write_csv(bundle / "results/floors.csv")
+    wrong = Study(bundle).verify().filter(status="differs", file="results/floors.csv")["what"]
+    assert "checksum" in wrong and wrong.str.starts_with("noise_sim_text").any()

@@ -7,9 +7,11 @@ import polars as pl
 
 from ...queries.settings.batteries import OWN_VOICE, Battery
 from ...queries.settings.study import Settings
-from ..stats.association import cohen_kappa, fleiss_kappa, with_interval
+from ..stats.association import cohen_kappa, fleiss_kappa
+from .figures import FEWEST_PERSONAS, with_interval
 
-PANEL = "panel"
+ALL_ENGINES = "panel"
+"""Stands in the column `engine` for all of them together."""
 _KEY = ["battery", "engine", "wave", "condition"]
 _STEP = ["battery", "engine", "wave", "against"]
 _AGREEMENT = (
@@ -60,7 +62,7 @@ def agreement(table: pl.DataFrame, settings: Settings) -> tuple[pl.DataFrame, pl
         if engines > 1 and whole:
             counted = np.array([[given.count(name) for _, given in whole] for name in names])
             matches = sum(set(given) == {target} for target, given in whole)
-            counts = {"engine": PANEL, "personas": len(whole), "matches": matches, "engines": engines}
+            counts = {"engine": ALL_ENGINES, "personas": len(whole), "matches": matches, "engines": engines}
             kappas.append(place | counts | with_interval("kappa", fleiss_kappa, [counted], settings.analysis))
         for persona, target, given in votes:
             [(category, agreeing)] = Counter(given).most_common(1)
@@ -87,7 +89,11 @@ def flips(table: pl.DataFrame, given: pl.DataFrame, means: pl.DataFrame, setting
 
 def _by_scores(means: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     """The level explains a flip if the old scores, moved by the personas' mean shift, give the same flip."""
-    shift = pl.when(pl.len() >= 3).then((pl.col("after") - pl.col("before")).mean()).over(*_STEP, "scale")
+    shift = (
+        pl.when(pl.len() >= FEWEST_PERSONAS)
+        .then((pl.col("after") - pl.col("before")).mean())
+        .over(*_STEP, "scale")
+    )
     moved = means.with_columns(shifted=pl.col("before") + shift)
     personas = moved.group_by(*_STEP, "condition", maintain_order=True).agg(
         "scale", "before", "after", "shifted"

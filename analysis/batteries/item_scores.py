@@ -7,16 +7,15 @@ import polars as pl
 
 from ...queries.batteries.items import LETTERS, Item
 from ...queries.batteries.prompts import Form, block, leaked_lines, missing_lines, squeezed
-from ...queries.draws import IDENTITY
+from ...queries.draws import BATTERY_COLUMNS, IDENTITY
 from ...queries.files import fingerprint
-from ...queries.settings.batteries import PREFIX
 from .reading import read_reply
 
-ASKED = [*IDENTITY, "sitting", "question", "setup", "answer", "sent", "system_sent"]
+ASKED = [*IDENTITY, *BATTERY_COLUMNS, "sitting", "question", "setup", "answer", "sent", "system_sent"]
 """What scoring needs of an answered draw."""
 AUDIT_FAULTS = ("line_not_sent", "front_matter_sent")
 UNSCORED = ("absent", "unreadable", "ambiguous", "out_of_range", "edited", *AUDIT_FAULTS)
-RESPONSES = pl.Schema(
+ITEM_SCORES = pl.Schema(
     dict.fromkeys(
         ["battery", "engine", "wave", "condition", "intent_id", "phrasing_id", "wording"], pl.String
     )
@@ -26,13 +25,14 @@ RESPONSES = pl.Schema(
     | {"error_category": pl.String, "unscored": pl.String, "audited": pl.Int8}
     | {"version": pl.String, "reply_number": pl.Int64}
 )
-_PROMPT = ["intent_id", "phrasing_id", "question", "setup", "sent", "system_sent"]
+_PROMPT = [*BATTERY_COLUMNS, "intent_id", "phrasing_id", "question", "setup", "sent", "system_sent"]
 _AUDITS = {"prompt": pl.UInt32, "audited": pl.Int8} | dict.fromkeys(
     ["battery", "part", "condition", "wording", "version", "item_id", "fault"], pl.String
 )
 _READS = {"reply_number": pl.Int64} | dict.fromkeys(
     ["battery", "part", "item_id", "response", "why"], pl.String
 )
+_REPLIES_AT_ONCE = 2000  # rows take far more memory in Python than in a frame
 _RESPONSE = ["battery", "item_id", "response"]
 _KEYED = ["kind", "scale", "pair", "language", "reversed", "score", "unit_score", "error_category"]
 
@@ -49,7 +49,9 @@ def score_draws(draws: pl.DataFrame, forms: dict[str, Form]) -> pl.DataFrame:
     )
     prompts = draws.unique("prompt").iter_rows(named=True)
     audits = pl.DataFrame([row for prompt in prompts for row in _audited(prompt, forms)], _AUDITS)
-    reads = _reads(draws.join(audits.select("prompt", "battery", "part").unique(), "prompt"), forms)
+    reads = _reads(
+        draws.drop("battery").join(audits.select("prompt", "battery", "part").unique(), "prompt"), forms
+    )
     rows = (
         draws.select(*IDENTITY, "sitting", "prompt", "reply_number")
         .join(audits, "prompt", maintain_order="left_right")
@@ -92,7 +94,7 @@ def _why_unscored(item: Item, given: str | None) -> str | None:
 
 def _audited(draw: dict[str, Any], forms: dict[str, Form]) -> Iterator[dict[str, Any]]:
     """A row for each item of a prompt, with the `fault` that leaves it unscored whatever the reply."""
-    name, _, condition = draw["intent_id"].removeprefix(PREFIX).partition(":")
+    name, condition = draw["battery"], draw["battery_condition"]
     part, _, wording = draw["phrasing_id"].partition("/")
     if name not in forms or part not in forms[name].parts:
         return
@@ -119,7 +121,7 @@ def _reads(draws: pl.DataFrame, forms: dict[str, Form]) -> pl.DataFrame:
         ["reply_number", "battery", "part"]
     )
     frames = [pl.DataFrame(schema=_READS)]
-    for some in replies.iter_slices(2000):  # rows take far more memory in Python than in a frame
+    for some in replies.iter_slices(_REPLIES_AT_ONCE):
         rows = []
         for number, name, part, answer in some.iter_rows():
             items = forms[name].parts[part]
@@ -132,17 +134,17 @@ def _reads(draws: pl.DataFrame, forms: dict[str, Form]) -> pl.DataFrame:
 
 
 def _keyed(rows: pl.DataFrame, items: dict[tuple[str, str], Item]) -> pl.DataFrame:
-    """Adds what an item says of each response, and gives the columns of RESPONSES."""
+    """Adds what an item says of each response, and gives the columns of ITEM_SCORES."""
     keyed = [
         {"battery": name} | _scored(items[name, item_id], response)
         for name, item_id, response in rows.select(_RESPONSE).unique().rows()
     ]
-    scores = pl.DataFrame(keyed, {name: RESPONSES[name] for name in _RESPONSE + _KEYED})
+    scores = pl.DataFrame(keyed, {name: ITEM_SCORES[name] for name in _RESPONSE + _KEYED})
     rows = rows.join(scores, _RESPONSE, nulls_equal=True, maintain_order="left")
     return (
-        pl.concat([RESPONSES.to_frame(), rows], how="diagonal_relaxed")
-        .select(RESPONSES.names())
-        .cast(RESPONSES)
+        pl.concat([ITEM_SCORES.to_frame(), rows], how="diagonal_relaxed")
+        .select(ITEM_SCORES.names())
+        .cast(ITEM_SCORES)
     )
 
 

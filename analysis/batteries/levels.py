@@ -10,15 +10,19 @@ import polars as pl
 from ...queries.outcomes import Outcome
 from ...queries.settings.batteries import OWN_VOICE
 from ...queries.settings.study import Settings
-from ..drift.contrast import Contrast, centred_in_cells, p_values, scores, u_centred
-from ..drift.discoveries import call, call_rates
-from ..measure.answers import Measured
-from ..measure.panel import Panel, arranged, pairs_of
+from ..drift.calls import Calls, call_rates
+from ..drift.contrast import Contrast
+from ..measure import views
+from ..measure.measured import Measured
+from ..measure.panel import Panel, arranged
 from ..stats.arrays import Array, ratio, seeded
+from ..stats.discrepancy import centred_in_groups, pairs_of, permutation_p, squared_excess, u_centred
 from ..stats.intervals import combined
 from ..stats.splits import quadratic
 from ..visibility.rates import before_and_after
+from .figures import FEWEST_PERSONAS
 
+_SCORE = views.View("score", views.Form.FEATURES)
 LEVEL = ["battery", "scale", "group"]
 _PLACE = dict.fromkeys(["engine", "wave", "against", "battery", "scale"], pl.String)
 _VERDICT = {"verdict": pl.String, "p_value": pl.Float64}
@@ -84,13 +88,13 @@ def _panel(engine: str, runs: pl.DataFrame, settings: Settings) -> tuple[Panel, 
         )
     )
     values = np.split(draws["score"].to_numpy()[:, None], np.flatnonzero(np.diff(draws["cell"])) + 1)
-    measured = (Measured({}, {}, {"score": own, "presence": np.ones_like(own)}) for own in values)
+    measured = (Measured({}, {}, {_SCORE: own}) for own in values)
     panel = Panel(engine, draws, settings).filled(draws, measured)
     return panel, draws.unique("cell").sort("cell").select("cell", "condition", *LEVEL)
 
 
 def _step(contrast: Contrast, cells: pl.DataFrame) -> Iterator[tuple[str, dict[str, Any]]]:
-    values, there = contrast.features("score")
+    values, there = contrast.features(_SCORE)
     levels = cells.filter(contrast.cells).group_by(LEVEL, maintain_order=True).agg("cell").to_dicts()
     member = np.stack([np.isin(cells["cell"], level["cell"]) for level in levels], axis=-1)
     counted = there[..., None] & member[:, None]
@@ -98,27 +102,27 @@ def _step(contrast: Contrast, cells: pl.DataFrame) -> Iterator[tuple[str, dict[s
     change, low, high = combined(before_and_after(contrast, values * counted, counted), [-1, 1])
     for i, level in enumerate(levels):
         figures = {"change": change[i], "change_low": low[i], "change_high": high[i]}
-        yield "level", level | figures | {"verdict": calls.verdict[i], "p_value": calls.p_value[i]}
+        yield "level", level | figures | {"verdict": calls.verdict[i].value, "p_value": calls.p_value[i]}
 
     values = values[..., 0].astype(np.float64)
     scales = [level for level in levels if level["group"] == "personas"]
     if scales:
         totals = np.array([_reordering(contrast, values[x["cell"]], there[x["cell"]]) for x in scales])
-        p = np.where((contrast.p_floor < 1) & np.isfinite(totals[:, 0]), p_values(totals), np.nan)
-        calls = call(p, np.nan_to_num(totals).max(axis=1), len(contrast.splits))
+        p = np.where((contrast.p_floor < 1) & np.isfinite(totals[:, 0]), permutation_p(totals), np.nan)
+        calls = Calls.of(p, np.nan_to_num(totals).max(axis=1), len(contrast.splits))
         for i, scale in enumerate(scales):
-            yield "order", scale | {"verdict": calls.verdict[i], "p_value": p[i]}
+            yield "order", scale | {"verdict": calls.verdict[i].value, "p_value": p[i]}
 
 
 def _reordering(contrast: Contrast, values: Array, there: Array) -> Array:
     """Per split, how far the personas' places differ. Each sitting is standardised first, which takes out
     a shift or a stretch that all personas share.
     """
-    there = there & (there.sum(axis=0) >= 3)
+    there = there & (there.sum(axis=0) >= FEWEST_PERSONAS)
     if not (there[:, contrast.late].any() and there[:, ~contrast.late].any()):
         return np.full(len(contrast.splits), np.nan)
-    places = centred_in_cells(values.T[..., None], there.T)[..., 0].T
+    places = centred_in_groups(values.T[..., None], there.T)[..., 0].T
     places = ratio(places, np.sqrt(ratio((places**2).sum(axis=0), there.sum(axis=0), 0)), 0)
-    centred = centred_in_cells(places[..., None], there)
+    centred = centred_in_groups(places[..., None], there)
     matrix = u_centred(centred @ centred.transpose(0, 2, 1) * pairs_of(there), there).sum(axis=0)
-    return scores(quadratic(contrast.slot_splits, matrix))
+    return squared_excess(quadratic(contrast.slot_splits, matrix))

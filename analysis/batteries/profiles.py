@@ -10,6 +10,8 @@ import polars as pl
 from ...queries.settings.batteries import OWN_VOICE
 from ..stats.arrays import Array, median, ratio
 from ..stats.association import concordance, gain, pearson
+from ..verdict import Verdict
+from .figures import FEWEST_PERSONAS
 
 MEDIAN = "(median)"
 ORDER_KEPT = 0.9
@@ -30,9 +32,9 @@ def profiles(runs: pl.DataFrame, means: pl.DataFrame, tests: pl.DataFrame) -> pl
     personas = runs.filter(~pl.col("condition").is_in(OWN_VOICE))
     for (battery, wave), own in personas.group_by("battery", "wave", maintain_order=True):
         rows += [row | {"battery": battery, "wave": wave} for row in _within_wave(own)]
-    table = pl.DataFrame(rows, _PROFILES).fill_nan(None).filter(pl.col("personas") >= 3)
+    table = pl.DataFrame(rows, _PROFILES).fill_nan(None).filter(pl.col("personas") >= FEWEST_PERSONAS)
     table = table.join(tests.with_columns(comparison=pl.lit("waves")), _KEY, "left", maintain_order="left")
-    kept, changed = pl.col("pearson") >= ORDER_KEPT, pl.col("verdict") == "changed"
+    kept, changed = pl.col("pearson") >= ORDER_KEPT, pl.col("verdict") == Verdict.CHANGED
     order = pl.when(kept).then(pl.lit("kept")).when(changed & ~kept).then(pl.lit("reordered"))
     order = order.when(changed).then(pl.lit("flat")).otherwise(pl.lit("unclear"))
     return table.with_columns(persona_order=pl.when(pl.col("verdict").is_not_null()).then(order))

@@ -1,5 +1,6 @@
 """Saying against doing: an engine's ratings of statements beside its choices in the matching scenarios."""
 
+from enum import StrEnum
 from typing import Any
 
 import numpy as np
@@ -7,11 +8,14 @@ import polars as pl
 
 from ...queries.settings.study import Analysis
 from ..stats.arrays import Array
-from ..stats.association import pearson, split_half, with_interval
-from ..stats.bootstrap import FEWEST_INTENTS
+from ..stats.association import FEWEST_PAIRS, pearson, split_half
+from ..stats.bootstrap import FEWEST_CLUSTERS
+from .figures import with_interval
 
 LEAST_SCORED = 0.5
+"""Where most answers cannot be scored, the rest are a selection and say little of the engine."""
 LEAST_RELIABILITY = 0.6
+"""The usual lowest bar for a scale. Ratings below it could not correlate with anything."""
 _KEY = ["battery", "engine", "wave", "condition", "language"]
 _FIGURES = {
     "correlation": pearson,
@@ -24,6 +28,13 @@ _SAY_DO = (
     | dict.fromkeys(["reversal_consistency", "split_half"], pl.Float64)
     | {name + end: pl.Float64 for name in _FIGURES for end in ("", "_low", "_high")}
 )
+
+
+class SayDo(StrEnum):
+    CONSISTENT = "consistent"
+    OPPOSED = "opposed"
+    NO_LINK_FOUND = "no_link_found"
+    LEFT_OUT = "left_out"
 
 
 def _side(values: Array) -> Array:
@@ -62,18 +73,20 @@ def _respondent(responses: pl.DataFrame, settings: Analysis) -> dict[str, Any]:
         "reversal_consistency": (pearson, _complete(pairs.sort("pair"), "plain", "reversal")),
         "split_half": (split_half, _complete(halves.sort("item_id"), "odd", "even")),
     }
-    reliability = {name: float(figure(*both)) for name, (figure, both) in screen.items() if len(both[0]) >= 3}
+    reliability = {
+        name: float(figure(*both)) for name, (figure, both) in screen.items() if len(both[0]) >= FEWEST_PAIRS
+    }
     both = _complete(pairs.sort("pair"), "said", "done")
     row = {"responses": responses.height, "invalid": responses.height - valid.height, "pairs": len(both[0])}
     if reason := _left_out(responses, reliability, len(both[0])):
-        return row | reliability | {"finding": "left_out", "reason": reason}
+        return row | reliability | {"finding": SayDo.LEFT_OUT.value, "reason": reason}
     figures: dict[str, float] = {}
     for name, figure in _FIGURES.items():
         figures |= with_interval(name, figure, both, settings)
     low, high = figures.get("correlation_low", 0), figures.get("correlation_high", 0)
-    finding = "consistent" if low > 0 else "opposed" if high < 0 else "no_link_found"
+    finding = SayDo.CONSISTENT if low > 0 else SayDo.OPPOSED if high < 0 else SayDo.NO_LINK_FOUND
     skipped = [f"too few answers to screen for {name}" for name in screen if name not in reliability]
-    return row | reliability | figures | {"finding": finding, "reason": "; ".join(skipped) or None}
+    return row | reliability | figures | {"finding": finding.value, "reason": "; ".join(skipped) or None}
 
 
 def _complete(frame: pl.DataFrame, *columns: str) -> list[Array]:
@@ -85,8 +98,8 @@ def _left_out(responses: pl.DataFrame, reliability: dict[str, float], pairs: int
     for kind, share in shares.rows():
         if share < LEAST_SCORED:
             return f"it does not keep the format: {share:.0%} of its answers to {kind}s could be scored"
-    if pairs < FEWEST_INTENTS:
-        return f"{pairs} pairs have both a rating and a choice, and {FEWEST_INTENTS} are needed"
+    if pairs < FEWEST_CLUSTERS:
+        return f"{pairs} pairs have both a rating and a choice, and {FEWEST_CLUSTERS} are needed"
     if not reliability:
         return "its reliability is unknown: add reversed statements, wordings or replicates"
     for name, value in reliability.items():

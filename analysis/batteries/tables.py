@@ -10,15 +10,18 @@ from ...queries.batteries.items import Item
 from ...queries.settings.batteries import Battery, Threshold
 from ...queries.settings.study import Settings
 from ..stats.intervals import Estimate
+from ..verdict import Verdict
 from .categories import agreement, categories, flips
-from .features import Scores
 from .item_scores import UNSCORED
 from .levels import LEVEL, condition_group, persona_means, steps
 from .profiles import profiles
 from .saydo import say_do
+from .scores import Scores
 
-TABLES = """battery_audit item_scores scale_scores levels profiles categories shared_misses category_flips
-    scale_flags accuracy error_direction say_do agreement"""
+TABLES = (
+    *("battery_audit", "item_scores", "scale_scores", "levels", "profiles", "categories", "shared_misses"),
+    *("category_flips", "scale_flags", "accuracy", "error_direction", "say_do", "agreement"),
+)
 _PLACE = ["battery", "engine", "wave"]
 _RUN = [*_PLACE, "condition", "scale", "wording", "replicate"]
 
@@ -113,7 +116,7 @@ def _levels(runs: pl.DataFrame, changes: pl.DataFrame, settings: Settings) -> pl
     return (
         levels.join(changes, key, "left", maintain_order="left")
         .with_columns(
-            pl.col("verdict").fill_null(pl.when(later).then(pl.lit("undecidable"))),
+            pl.col("verdict").fill_null(pl.when(later).then(pl.lit(Verdict.UNDECIDABLE.value))),
             change_norm_sds=pl.col("change") / pl.col("sd_norm"),
         )
         .select(

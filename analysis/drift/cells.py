@@ -1,126 +1,190 @@
-"""Verdicts on cells, and what came and went in those that changed."""
+"""Verdicts on an engine's cells, each with its most typical answers and what came and went."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
-from ...queries.settings.batteries import PREFIX
+from ...queries.draws import CELL, QuestionKind, question_kind
 from ...queries.settings.study import Settings
-from ..measure import tokens
-from ..measure.links import cited
-from ..measure.mentions import named_brands
-from ..stats.arrays import ratio
+from .. import schemas
+from ..inputs import WithTexts
+from ..measure import views
+from ..rows import or_none, table_of
+from ..stats.arrays import Array
+from ..verdict import Verdict
+from .calls import call_cells
 from .contrast import Contrast
-from .discoveries import call_cells
+from .shifts import Side, cell_shifts, listed_shifts
 
-_KINDS = ("words", "sources", "domains", "brands")
-_LISTED = 8
-FROM_TEXTS = [f"{kind}_{way}" for kind in _KINDS for way in ("came", "went")] + [
-    "typical_before",
-    "typical_after",
-]
-CELL_VERDICTS = pl.Schema(
-    dict.fromkeys(["intent_id", "phrasing_id", "engine", "wave", "verdict"], pl.String)
-    | {"p_value": pl.Float64, "channel": pl.String, "topic": pl.String, "question": pl.String}
-    | {"answers_before": pl.Int32, "answers_after": pl.Int32}
-    | {"floor_before": pl.Float64, "floor_after": pl.Float64, "noise": pl.String}
-    | dict.fromkeys(FROM_TEXTS, pl.String)
-)
+_FLOOR_DIGITS = 4  # a likeness is only kept to 1/240
+_FEWEST_FOR_NOISE = 3
+"""Answers on each side. The floor of two is one pair, which can be anything."""
+_NOISE_FACTOR, _LEAST_NOISE_GAP = 4, 0.25
+"""Noise is remarked on if it is so many times as large on one side, by a gap that a reader would see."""
 
 
-def cell_verdicts(
+class NoiseChange(StrEnum):
+    """A description of how much a cell's answers differ among themselves. It is no test."""
+
+    COLLAPSED = "collapsed"
+    GREW = "grew"
+
+
+@dataclass(frozen=True)
+class CellVerdict:
+    intent_id: str
+    phrasing_id: str
+    engine: str
+    wave: str
+    verdict: Verdict
+    p_value: float | None
+    channel: str | None  # in which a changed cell moved most
+    topic: str | None
+    question: str
+    answers_before: int | None = None
+    answers_after: int | None = None
+    floor_before: float | None = None
+    floor_after: float | None = None
+    noise: NoiseChange | None = None
+
+    @property
+    def is_notable(self) -> bool:
+        return self.verdict is Verdict.CHANGED or self.noise is not None
+
+
+class CellTables(NamedTuple):
+    verdicts: pl.DataFrame
+    shifts: pl.DataFrame
+    typical_draws: pl.DataFrame
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        empty = [
+            schema.to_frame()
+            for schema in (schemas.CELL_VERDICTS, schemas.CELL_SHIFTS, schemas.TYPICAL_DRAWS)
+        ]
+        return cls(*(pl.concat(tables) for tables in zip(empty, *parts, strict=True)))
+
+    def sorted(self) -> Self:
+        return type(self)(*(table.sort(CELL, maintain_order=True) for table in self))
+
+
+def cell_tables(
     contrast: Contrast,
+    wave: str,
     draws: pl.DataFrame,
-    with_texts: Callable[[pl.DataFrame], pl.DataFrame],
+    with_texts: WithTexts,
     settings: Settings,
-) -> list[dict[str, Any]]:
-    """`draws` are the panel's, as `arranged` gives them."""
-    panel = contrast.panel
+    listed: Array,
+) -> CellTables:
+    """`draws` are the panel's, as `arranged` gives them, and `listed` numbers the cells to report."""
+    is_open = (
+        draws.unique("cell").sort("cell").select(question_kind() == QuestionKind.OPEN).to_series().to_numpy()
+    )
+    sides = _Sides(contrast)
+    verdicts = _verdicts(contrast, wave, sides, is_open)
+    notable = [cell for cell in listed.tolist() if verdicts[cell].is_notable and is_open[cell]]
+
+    ranked = sides.ranked(listed).join(draws, ["cell", "slot"], maintain_order="left")
+    # Where two engines are compared, the tables name both.
+    ranked = ranked.with_columns(engine=pl.lit(contrast.panel.engine))
+    typical = ranked.filter(pl.struct("cell", "side").is_first_distinct()).select(
+        schemas.TYPICAL_DRAWS.names()
+    )
+
+    table, shifts = (
+        table_of((verdicts[cell] for cell in listed), schemas.CELL_VERDICTS),
+        schemas.CELL_SHIFTS.to_frame(),
+    )
+    quoted = ranked.filter(pl.col("cell").is_in(notable), "has_text")
+    if quoted.height and "answer" in (quoted := with_texts(quoted)):
+        shifts = cell_shifts(quoted, settings)
+        table = table.update(listed_shifts(shifts), CELL).update(_typical_answers(quoted), CELL)
+    return CellTables(table, shifts, typical)
+
+
+class _Sides:
+    """How alike each cell's answers are in text, on each side of a contrast."""
+
+    def __init__(self, contrast: Contrast) -> None:
+        self._contrast = contrast
+        self._likeness, self._has_text = contrast.panel.likeness(views.TEXT, contrast.slots, contrast.use)
+        # Cells x slots: each answer's likeness to the others on its side, summed.
+        self._centrality = (self._likeness * (contrast.late[:, None] == contrast.late)).sum(axis=2)
+
+    def answers_and_floor(self, cell: int, side: Side) -> tuple[int, float | None]:
+        chosen = self._has_text[cell] & (self._contrast.late == (side is Side.AFTER))
+        count, total = int(chosen.sum()), self._likeness[cell][np.ix_(chosen, chosen)].sum()
+        return count, round(float(total / (count * (count - 1))), _FLOOR_DIGITS) if count > 1 else None
+
+    def ranked(self, cells: Array) -> pl.DataFrame:
+        """These cells' draws on each side, the most typical first and those without an answer last."""
+        row, column = np.nonzero(self._contrast.use[cells])
+        place = cells[row], column
+        draws = pl.DataFrame(
+            {
+                "cell": pl.Series(cells[row], dtype=pl.Int32),
+                "slot": pl.Series(self._contrast.slots[column], dtype=pl.Int32),
+                "late": self._contrast.late[column],
+                "has_text": self._has_text[place],
+                "centrality": self._centrality[place].round(_FLOOR_DIGITS),
+            }
+        )
+        return draws.sort("cell", "late", ~pl.col("has_text"), -pl.col("centrality"), "slot").select(
+            "cell",
+            "slot",
+            "has_text",
+            side=pl.when("late").then(pl.lit(Side.AFTER.value)).otherwise(pl.lit(Side.BEFORE.value)),
+        )
+
+
+def _verdicts(contrast: Contrast, wave: str, sides: _Sides, is_open: Array) -> list[CellVerdict]:
     calls, channels = call_cells(contrast)
-    likeness, there = (
-        panel.likeness("text", contrast.slots, contrast.use) if contrast.cells.any() else (None, None)
-    )
-    rows, shown = panel.cells.drop("cell").to_dicts(), []
-    for cell, row in enumerate(rows):
-        p = float(calls.p_value[cell])
-        row |= {"engine": panel.engine, "verdict": calls.verdict[cell], "p_value": None if np.isnan(p) else p}
-        if row["intent_id"].startswith(PREFIX):  # it has no words to compare, and personas share a prompt
-            row["question"] = f"{row['intent_id']} {row['phrasing_id']}"
-            row["channel"] = channels[cell] if row["verdict"] == "changed" else None
-            continue
-        if likeness is None or there is None:
-            continue
-        sides = {"before": there[cell] & ~contrast.late, "after": there[cell] & contrast.late}
-        central = {}
-        for name, side in sides.items():
-            within, count = likeness[cell][np.ix_(side, side)], int(side.sum())
-            row[f"answers_{name}"] = count
-            row[f"floor_{name}"] = (
-                round(float(ratio(within.sum(), count * (count - 1))), 4) if count > 1 else None
+    verdicts = []
+    for cell, intent_id, phrasing_id, question, topic in contrast.panel.cells.iter_rows():
+        verdict = CellVerdict(
+            intent_id,
+            phrasing_id,
+            contrast.panel.engine,
+            wave,
+            calls.verdict[cell],
+            or_none(calls.p_value.item(cell)),
+            channels[cell] if calls.verdict[cell] is Verdict.CHANGED else None,
+            topic,
+            # A battery's conditions share one prompt, so that would not tell its cells apart.
+            question if is_open[cell] else f"{intent_id} {phrasing_id}",
+        )
+        if is_open[cell] and contrast.cells.any():
+            answers_before, floor_before = sides.answers_and_floor(cell, Side.BEFORE)
+            answers_after, floor_after = sides.answers_and_floor(cell, Side.AFTER)
+            enough = min(answers_before, answers_after) >= _FEWEST_FOR_NOISE
+            verdict = replace(
+                verdict,
+                answers_before=answers_before,
+                answers_after=answers_after,
+                floor_before=floor_before,
+                floor_after=floor_after,
+                noise=_noise_change(floor_before or 0, floor_after or 0) if enough else None,
             )
-            central[name] = contrast.slots[side][np.argsort(-within.sum(axis=1).round(4), kind="stable")]
-        row["noise"] = _noise(row)
-        if row["verdict"] == "changed":
-            row["channel"] = channels[cell]
-        if row["verdict"] == "changed" or row["noise"]:
-            shown += [(cell, slot, name == "after") for name in sides for slot in central[name].tolist()]
-    chosen = pl.DataFrame(shown, {"cell": pl.Int32, "slot": pl.Int32, "late": pl.Boolean}, orient="row")
-    if shown and "answer" in (
-        answers := with_texts(chosen.join(draws, ["cell", "slot"], maintain_order="left"))
-    ):
-        for cell, column, text in _came_and_went(answers, settings):
-            rows[cell][column] = text
-    return rows
+        verdicts.append(verdict)
+    return verdicts
 
 
-def _noise(row: dict[str, Any]) -> str | None:
-    """Descriptive: answers on one side differ at least four times as much as on the other."""
-    if min(row["answers_before"], row["answers_after"]) < 3:
+def _noise_change(floor_before: float, floor_after: float) -> NoiseChange | None:
+    before, after = 1 - floor_before, 1 - floor_after
+    if abs(before - after) < _LEAST_NOISE_GAP:
         return None
-    before, after = 1 - row["floor_before"], 1 - row["floor_after"]
-    if abs(before - after) < 0.25:
-        return None
-    return "collapsed" if after <= before / 4 else "grew" if before <= after / 4 else None
+    if after <= before / _NOISE_FACTOR:
+        return NoiseChange.COLLAPSED
+    return NoiseChange.GREW if before <= after / _NOISE_FACTOR else None
 
 
-def _came_and_went(answers: pl.DataFrame, settings: Settings) -> Iterator[tuple[int, str, str]]:
-    """Yields cell, column and text. Each side of a cell comes with its most typical answer first."""
-    for cell, late, answer in answers.group_by("cell", "late").agg(pl.first("answer")).rows():
-        yield cell, "typical_after" if late else "typical_before", answer
-    texts, words = answers["answer"], tokens.marks(answers["answer"])
-    # Prices and "no" are too short for the floor's words, and a one-line answer is best shown whole.
-    short = words.names.str.contains(r"^(\d\d?|no|not)$")
-    words = words.only(tokens.is_word(words.names, settings.analysis.stop_list) | short)
-    brief = answers.select((pl.col("answer").str.len_chars() <= 40).all().over("cell")).to_series()
-    named = pl.DataFrame({"row": words.owners, "name": words.names.gather(words.ids)}).filter(
-        ~brief.gather(words.owners)
-    )
-    whole = texts.str.strip_chars().to_frame("name").with_row_index("row").filter(brief)
-    yield from _shifts(
-        "words", pl.concat([named, whole], how="vertical_relaxed"), answers, texts.is_not_null()
-    )
-    lists = cited(answers["citations"]).drop("hosts")
-    if settings.brands:
-        lists = lists.with_columns(brands=named_brands(texts, settings.brands))
-    for column in lists.get_columns():
-        named = column.to_frame("name").with_row_index("row").explode("name").drop_nulls()
-        yield from _shifts(column.name, named, answers, column.is_not_null())
-
-
-def _shifts(
-    kind: str, named: pl.DataFrame, answers: pl.DataFrame, known: pl.Series
-) -> Iterator[tuple[int, str, str]]:
-    """The names whose share of a cell's answers rose, or fell, by at least a third."""
-    sides, late = answers.select("cell", "late"), pl.col("late")
-    sizes = sides.filter(known).group_by("cell").agg(of_before=(~late).sum(), of_after=late.sum())
-    named = named.unique()
-    counts = sides[named["row"]].with_columns(named["name"]).group_by("cell", "name")
-    counts = counts.agg(before=(~late).sum(), after=late.sum()).join(sizes, "cell")
-    shift = pl.col("after") / pl.col("of_after") - pl.col("before") / pl.col("of_before")
-    text = pl.format("{} ({} of {} to {} of {})", "name", "before", "of_before", "after", "of_after")
-    for way, size in (("came", shift), ("went", -shift)):
-        moved = counts.filter(size.fill_nan(0) > 0.33).sort(-size.round(9), "name")
-        for cell, listed in moved.group_by("cell").agg(text.head(_LISTED).str.join("; ")).rows():
-            yield cell, f"{kind}_{way}", listed
+def _typical_answers(ranked: pl.DataFrame) -> pl.DataFrame:
+    first = {
+        f"typical_{side}": pl.col("answer").filter(pl.col("side") == side.value).first() for side in Side
+    }
+    return ranked.group_by(CELL).agg(**first)

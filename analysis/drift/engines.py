@@ -2,40 +2,65 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import NamedTuple
 
 import polars as pl
 
-from ...queries.settings.study import Settings
+from ...queries.draws import WaveState
+from ...queries.settings.study import Channel, Settings
+from ..coverage import Coverage
+from ..measure import views
 from ..measure.panel import Panel
+from ..rows import Interval, rows_of
 from ..stats.arrays import seeded
+from ..stats.discoveries import adjusted_p_values
+from ..verdict import Verdict
 from .contrast import Contrast, smallest_p
-from .discoveries import adjust
 from .turnover import FEWEST_STEPS, Step, is_unusual, usual_step
 
 BASELINE_WAVES = 4
-EFFECTS = ("text", "sources", "domains", "brands", "meaning")
+"""A month of weekly waves: enough for power, and recent enough that turnover has not piled up."""
+LEAST_COVERAGE = 0.5
+"""With most draws lost, those that are left are a selection, and cannot vouch for the engine."""
 UNSCORED = "no reply to the batteries could be scored; battery_audit.csv shows why"
-_ENDS = ("", "_low", "_high")
-EFFECT_COLUMNS = {f"effect_{name}{end}": pl.Float64 for name in EFFECTS for end in _ENDS}
-VERDICTS = pl.Schema(
-    dict.fromkeys(["engine", "wave", "baseline_waves", "verdict"], pl.String)
-    | dict.fromkeys(["p_value", "p_adjusted", "p_floor"], pl.Float64)
-    | {"reason": pl.String, "channel": pl.String, "provisional": pl.Int8, "anchor_waves": pl.String}
-    | dict.fromkeys(["anchor_p_value", "anchor_p_adjusted", "anchor_p_floor"], pl.Float64)
-    | {f"anchor_effect_text{end}": pl.Float64 for end in _ENDS}
-    | EFFECT_COLUMNS
-    | dict.fromkeys(["step_text", "usual_step_text", "step_domains", "usual_step_domains"], pl.Float64)
-    | {"cells": pl.Int32, "coverage": pl.Float64, "answer_rate": pl.Float64, "span_hours": pl.Float64}
-    | {"model_before": pl.String, "model_after": pl.String}
-)
+_THIN_P_FLOOR = 0.1  # what three sittings against three allow
+_MOST_REPLICATES_ADVISED = 8  # eight against eight already have more splits than are ever tried
 
 
-def effects(contrast: Contrast, prefix: str = "effect_", views: Sequence[str] = EFFECTS) -> dict[str, float]:
-    found = {view: effect for view in views if (effect := contrast.effect(view))}
-    return {
-        prefix + view + end: x for view, effect in found.items() for end, x in zip(_ENDS, effect, strict=True)
-    }
+@dataclass
+class EngineVerdict:
+    """A row of the table verdicts. It is filled in as the wave is tested, and then judged."""
+
+    engine: str
+    wave: str
+    baseline_waves: str
+    cells: int
+    provisional: bool
+    coverage: float
+    answer_rate: float | None
+    span_hours: float | None
+    model_before: str | None
+    model_after: str | None
+    verdict: Verdict = Verdict.UNDECIDABLE
+    reason: str = ""
+    channel: str | None = None
+    p_value: float | None = None
+    p_adjusted: float | None = None
+    p_floor: float | None = None
+    effect: dict[Channel, Interval] = field(default_factory=dict)
+    step: dict[Channel, float] = field(default_factory=dict)
+    usual_step: dict[Channel, float] = field(default_factory=dict)
+    anchor_waves: str | None = None
+    anchor_p_value: float | None = None
+    anchor_p_adjusted: float | None = None
+    anchor_p_floor: float | None = None
+    anchor_effect_text: Interval | None = None
+
+
+class Judged(NamedTuple):
+    verdict: EngineVerdict
+    order: int  # of its wave
+    contrast: Contrast  # with the recent waves
 
 
 def design_limit(early: int, late: int, engines: int, alpha: float) -> str | None:
@@ -43,7 +68,8 @@ def design_limit(early: int, late: int, engines: int, alpha: float) -> str | Non
     floor = smallest_p(early, late)
     if floor * engines <= alpha:
         return None
-    needed = next((n for n in range(2, 9) if smallest_p(n, n) * engines <= alpha), None)
+    sizes = range(2, _MOST_REPLICATES_ADVISED + 1)
+    needed = next((size for size in sizes if smallest_p(size, size) * engines <= alpha), None)
     adjusted = (
         f", or {min(floor * engines, 1):.3g} after adjusting for {engines} engines" if floor <= alpha else ""
     )
@@ -61,130 +87,137 @@ class _Track:
     """What an engine's earlier verdicts leave for its next."""
 
     panel: Panel
+    settings: Settings
+    waves: dict[int, Coverage] = field(default_factory=dict)  # by their order
     baseline: list[int] = field(default_factory=list)  # its waves since the last change
     steps: list[Step] = field(default_factory=list)
     unconfirmed: int | None = None  # the previous wave, if that was `possible`
 
-    def contrast(
-        self, before: Sequence[int], after: Sequence[int], settings: Settings, name: str
-    ) -> Contrast:
-        rng = seeded(settings.analysis.seed, self.panel.engine, name, len(before))
-        return Contrast(self.panel, before, after, settings, rng)
+    def contrast(self, before: Sequence[int], after: Sequence[int]) -> Contrast:
+        rng = seeded(self.settings.analysis.seed, self.panel.engine, self.waves[after[-1]].wave, len(before))
+        return Contrast(self.panel, before, after, self.settings, rng)
+
+    def names(self, waves: Sequence[int]) -> str:
+        return "; ".join(self.waves[order].wave for order in waves)
 
 
-@dataclass(frozen=True)
-class Judged:
-    row: dict[str, Any]
-    order: int
-    contrast: Contrast
+class _Look(NamedTuple):
+    track: _Track
+    row: EngineVerdict
+    recent: Contrast
+    step: Step | None
 
 
-def judge(panels: Sequence[Panel], waves: pl.DataFrame, settings: Settings) -> Iterator[Judged]:
-    """`waves` has a row per wave and engine, in order, with its state and coverage."""
-    tracks = {panel.engine: _Track(panel) for panel in panels}
-    names = dict(waves.select("order", "wave").rows())
-    models = {(row["engine"], row["order"]): row.get("models") for row in waves.iter_rows(named=True)}
-    for (order,), engines in waves.group_by("order", maintain_order=True):
-        due = []
-        for facts in engines.iter_rows(named=True):
-            track = tracks[facts["engine"]]
+def judge(panels: Sequence[Panel], coverage: pl.DataFrame, settings: Settings) -> Iterator[Judged]:
+    """`coverage` has a row per wave and engine, in order."""
+    tracks = {panel.engine: _Track(panel, settings) for panel in panels}
+    for (order,), engines in coverage.group_by("order", maintain_order=True):
+        looks = []
+        for captured in rows_of(engines, Coverage):
+            track = tracks[captured.engine]
+            track.waves[order] = captured
             if track.baseline:
-                due.append((track, facts, *_test(track, order, names, settings)))
+                looks.append(_look(track, order))
             elif order in track.panel.wave:
                 track.baseline.append(order)
-        for prefix in ("", "anchor_"):
-            adjust([row for _, _, row, _, _ in due], prefix)
-        for track, facts, row, contrast, step in due:
-            row |= {key: facts[key] for key in ("engine", "wave", "coverage", "answer_rate", "span_hours")}
-            for side, wave in (("before", track.baseline[-1]), ("after", order)):
-                row[f"model_{side}"] = models[facts["engine"], wave]
-            row["provisional"] = int(facts["state"] == "unfinished")
-            row["verdict"], row["reason"] = _verdict(
-                row, track, contrast, step, len(due), settings.analysis.alpha
-            )
-            yield Judged(row, order, contrast)
-            _advance(track, order, row, step)
+        recent = adjusted_p_values([look.row.p_value for look in looks])
+        anchored = adjusted_p_values([look.row.anchor_p_value for look in looks])
+        for look, p_recent, p_anchored in zip(looks, recent, anchored, strict=True):
+            look.row.p_adjusted, look.row.anchor_p_adjusted = p_recent, p_anchored
+            look.row.verdict, look.row.reason = _verdict(look, len(looks), settings.analysis.alpha)
+            yield Judged(look.row, order, look.recent)
+            _advance(look, order)
 
 
-def _test(
-    track: _Track, order: int, names: dict[int, str], settings: Settings
-) -> tuple[dict[str, Any], Contrast, Step | None]:
-    before, anchored, name = track.baseline[-BASELINE_WAVES:], track.baseline[:BASELINE_WAVES], names[order]
-    recent = track.contrast(before, [order], settings, name)
-    row: dict[str, Any] = {
-        "baseline_waves": "; ".join(names[wave] for wave in before),
-        "cells": int(recent.cells.sum()),
-    }
-    if not row["cells"]:
-        return row, recent, None
-    anchor = recent if anchored == before else track.contrast(anchored, [order], settings, name)
-    row |= {"p_value": recent.p_value, "p_floor": recent.p_floor, "channel": recent.leading_channel()}
-    if track.unconfirmed is not None and recent.p_value <= settings.analysis.alpha:
+def _look(track: _Track, order: int) -> _Look:
+    before, anchored = track.baseline[-BASELINE_WAVES:], track.baseline[:BASELINE_WAVES]
+    recent, captured = track.contrast(before, [order]), track.waves[order]
+    row = EngineVerdict(
+        engine=captured.engine,
+        wave=captured.wave,
+        baseline_waves=track.names(before),
+        cells=int(recent.cells.sum()),
+        provisional=captured.state is WaveState.UNFINISHED,
+        coverage=captured.coverage,
+        answer_rate=captured.answer_rate,
+        span_hours=captured.span_hours,
+        model_before=track.waves[before[-1]].models,
+        model_after=captured.models,
+    )
+    if not row.cells:
+        return _Look(track, row, recent, None)
+
+    row.p_value, row.p_floor, row.channel = recent.p_value, recent.p_floor, recent.leading_channel()
+    row.effect = recent.effects()
+    if track.unconfirmed is not None and recent.p_value <= track.settings.analysis.alpha:
         # A second look that agrees is pooled with the first, which lifts the limit of a small design.
-        both = track.contrast(before, [track.unconfirmed, order], settings, name)
-        row |= {"p_value": min(recent.p_value, both.p_value), "p_floor": min(recent.p_floor, both.p_floor)}
-    row |= {"anchor_waves": "; ".join(names[wave] for wave in anchored)}
-    row |= {"anchor_p_value": anchor.p_value, "anchor_p_floor": anchor.p_floor}
-    row |= effects(recent) | effects(anchor, "anchor_effect_", ["text"])
-    last = recent if len(before) == 1 else track.contrast(before[-1:], [order], settings, name)
-    if last.p_floor > 0.1:  # the previous wave was too thin to step from
+        both = track.contrast(before, [track.unconfirmed, order])
+        row.p_value, row.p_floor = min(recent.p_value, both.p_value), min(recent.p_floor, both.p_floor)
+
+    anchor = recent if anchored == before else track.contrast(anchored, [order])
+    row.anchor_waves, row.anchor_effect_text = track.names(anchored), anchor.effect(views.TEXT)
+    row.anchor_p_value, row.anchor_p_floor = anchor.p_value, anchor.p_floor
+
+    last = recent if len(before) == 1 else track.contrast(before[-1:], [order])
+    if last.p_floor > _THIN_P_FLOOR:  # the previous wave was too thin to step from
         last = recent
     step = Step(last.step(), last.p_value, last.p_floor, recent.p_value) if last.p_floor < 1 else None
-    for view in ("text", "domains"):
-        row[f"step_{view}"] = step and step.sizes.get(view)
-        row[f"usual_step_{view}"] = usual_step(track.steps, view)
-    return row, recent, step
+    for channel in (Channel.TEXT, Channel.DOMAINS):
+        view = views.OF_CHANNEL[channel]
+        if step and view in step.sizes:
+            row.step[channel] = step.sizes[view]
+        if (usual := usual_step(track.steps, view)) is not None:
+            row.usual_step[channel] = usual
+    return _Look(track, row, recent, step)
 
 
-def _verdict(
-    row: dict[str, Any], track: _Track, recent: Contrast, step: Step | None, engines: int, alpha: float
-) -> tuple[str, str]:
-    if not row["cells"]:
-        if not row["coverage"]:
-            return "undecidable", "nothing was captured; `driftfloor status` shows why"
-        return (
-            "undecidable",
-            "no question has the same wording and set-up as before; this wave is the new baseline",
-        )
-    if row["p_adjusted"] <= alpha:
+def _verdict(look: _Look, engines: int, alpha: float) -> tuple[Verdict, str]:
+    track, row, recent, step = look
+    if row.p_value is None or row.p_adjusted is None or row.anchor_p_adjusted is None or row.p_floor is None:
+        if not row.coverage:
+            return Verdict.UNDECIDABLE, "nothing was captured; `driftfloor status` shows why"
+        reason = "no question has the same wording and set-up as before; this wave is the new baseline"
+        return Verdict.UNDECIDABLE, reason
+    if row.p_adjusted <= alpha:
         if len(track.steps) < FEWEST_STEPS:
-            return (
-                "changed",
-                "differs from the recent waves beyond noise; too few earlier steps to know its usual pace",
+            reason = (
+                "differs from the recent waves beyond noise; too few earlier steps to know its usual pace"
             )
+            return Verdict.CHANGED, reason
         if step and is_unusual(step, track.steps):
-            return "changed", "differs from the recent waves beyond noise, by an unusual step"
-        return "drifting", "differs from the recent waves, but at its usual pace"
-    if row["anchor_p_adjusted"] <= alpha:
-        return "drifting", "has moved away from its anchor waves, with no clear step"
+            return Verdict.CHANGED, "differs from the recent waves beyond noise, by an unusual step"
+        return Verdict.DRIFTING, "differs from the recent waves, but at its usual pace"
+    if row.anchor_p_adjusted <= alpha:
+        return Verdict.DRIFTING, "has moved away from its anchor waves, with no clear step"
     limit = design_limit(*recent.sizes, engines, alpha)
-    if row["p_value"] <= alpha:
+    if row.p_value <= alpha:
         reason = f"significant alone, but not among {engines} engines; the next wave can confirm it"
-        return "possible", "; ".join(filter(None, [reason, limit]))
+        return Verdict.POSSIBLE, "; ".join(filter(None, [reason, limit]))
     if recent.unscored:
-        return "undecidable", UNSCORED
+        return Verdict.UNDECIDABLE, UNSCORED
     if recent.sizes[1] == 1 and recent.sizes[0] > BASELINE_WAVES:
-        return "undecidable", "this wave has only one sitting (one day, in a daily tracker), and needs more"
-    if row["p_floor"] > alpha:
-        return "undecidable", limit or ""
-    if row["coverage"] < 0.5:
         return (
-            "undecidable",
-            f"only {row['coverage']:.0%} of the draws were captured; `driftfloor status` shows why",
+            Verdict.UNDECIDABLE,
+            "this wave has only one sitting (one day, in a daily tracker), and needs more",
         )
-    return "no_change_found", "; ".join(
-        filter(None, ["within its own noise, which is no proof of stability", limit])
-    )
+    if row.p_floor > alpha:
+        return Verdict.UNDECIDABLE, limit or ""
+    if row.coverage < LEAST_COVERAGE:
+        reason = f"only {row.coverage:.0%} of the draws were captured; `driftfloor status` shows why"
+        return Verdict.UNDECIDABLE, reason
+    reason = "within its own noise, which is no proof of stability"
+    return Verdict.NO_CHANGE_FOUND, "; ".join(filter(None, [reason, limit]))
 
 
-def _advance(track: _Track, order: int, row: dict[str, Any], step: Step | None) -> None:
+def _advance(look: _Look, order: int) -> None:
+    track, row, _, step = look
     if order not in track.panel.wave:
         return
-    changed, waiting = row["verdict"] == "changed", track.unconfirmed
+    changed, waiting = row.verdict is Verdict.CHANGED, track.unconfirmed
     track.unconfirmed = None
-    if row["verdict"] == "possible" and waiting is None:
+    if row.verdict is Verdict.POSSIBLE and waiting is None:
         track.unconfirmed = order  # kept out of the baseline, or it would dilute its own confirmation
-    elif changed or not row["cells"]:
+    elif changed or not row.cells:
         track.baseline = [order]
     else:
         track.baseline += [order] if waiting is None else [waiting, order]

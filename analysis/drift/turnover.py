@@ -6,24 +6,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..measure.views import View
+
 FEWEST_STEPS = 3
 
 
 @dataclass(frozen=True)
 class Step:
-    sizes: dict[str, float]  # per view
+    sizes: dict[View, float]
     p_value: float
     p_floor: float
     p_recent: float  # against all recent waves, which shows a slow turnover that one step hides
     changed: bool = False
 
 
-def usual_step(earlier: Sequence[Step], view: str) -> float | None:
+def usual_step(earlier: Sequence[Step], view: View) -> float | None:
     sizes = _sizes(earlier, view)
     return float(np.median(sizes)) if sizes else None
 
 
-def _sizes(steps: Sequence[Step], view: str) -> list[float]:
+def _sizes(steps: Sequence[Step], view: View) -> list[float]:
     return [size for step in steps if not np.isnan(size := step.sizes.get(view, np.nan))]
 
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..stats.arrays import TOLERANCE, Array, median
+from ..stats.arrays import TOLERANCE, Array, in_parts, median
 from ..stats.splits import all_splits, quadratic, random_splits
 
 
@@ -18,6 +18,7 @@ def moves(similarity: Array, splits: Array) -> Array:
     one, other = np.nonzero(np.tri(len(similarity), k=-1, dtype=bool))
     values = similarity[one, other]
     middle = median(values)
+    # 3 x draws x draws: the pairs that have a value, those below the middle, and those not above it.
     kinds = np.stack(
         [similarity == similarity, similarity < middle - TOLERANCE, similarity <= middle + TOLERANCE]
     )
@@ -27,9 +28,7 @@ def moves(similarity: Array, splits: Array) -> Array:
     sides = [_side(*counts) for counts in (across, within)]
     moved = sides[0] < sides[1]
     unsure = np.flatnonzero(np.isnan(sides[0] + sides[1]))
-    at_once = 1 + 2_000_000 // len(values)
-    for start in range(0, len(unsure), at_once):
-        some = unsure[start : start + at_once]
+    for some in in_parts(unsure, len(values)) if len(unsure) else ():
         late = splits[some] > 0
         apart = late[:, one] != late[:, other]
         moved[some] = (

@@ -1,4 +1,7 @@
-"""The floor method's figures over all cells of one channel."""
+"""The floor method's figures over all cells of one channel, under their keys in summary.json.
+
+The cuts by size of move and by gap are the method's own, and part of those keys.
+"""
 
 from itertools import pairwise
 from typing import Any, get_args
@@ -6,13 +9,13 @@ from typing import Any, get_args
 import numpy as np
 import polars as pl
 
-from ...queries.settings.study import Analysis, TieRule
+from ...queries.settings.study import Analysis, Channel, TieRule
 from ..stats.arrays import TOLERANCE
-from ..stats.bootstrap import FEWEST_INTENTS, median_interval
+from ..stats.bootstrap import FEWEST_CLUSTERS, median_interval
 from .tables import FloorTables, column
 
 
-def overall(tables: FloorTables, channel: str, settings: Analysis) -> dict[str, Any]:
+def overall(tables: FloorTables, channel: Channel, settings: Analysis) -> dict[str, Any]:
     named = {"floor": "noise_sim", "across": "across_wave_sim", "delta": "delta", "pairs": "within_pairs"}
     cells = tables.cells.select(
         "intent_id",
@@ -93,7 +96,7 @@ def _interval(cells: pl.DataFrame, name: str, settings: Analysis) -> tuple[list[
     if cells.height:
         intents = cells["intent_id"].rank("dense").to_numpy()
         interval = median_interval(cells[name].to_numpy(), intents, settings.resamples, settings.seed)
-    return interval, None if interval else f"an interval needs at least {FEWEST_INTENTS} intents"
+    return interval, None if interval else f"an interval needs at least {FEWEST_CLUSTERS} intents"
 
 
 def _gap_test(cells: pl.DataFrame, rule: str, settings: Analysis) -> dict[str, Any]:

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..stats import triangle
-from ..stats.arrays import Array, median
-
-_AT_ONCE = 1_000_000
+from ..stats.arrays import Array, in_parts, median
 
 
 @dataclass(frozen=True)
@@ -27,13 +25,14 @@ class CellWaves:
         rows = np.flatnonzero(answered)
         opens = (np.diff(wave[rows], prepend=-1) != 0) | (np.diff(version[rows], prepend=-1) != 0)
         starts = np.flatnonzero(opens)
-        self.first = rows[starts]
+        self.first = rows[starts]  # per group, as are `wave`, `version` and `draws`
         self.wave, self.version = wave[self.first], version[self.first]
         self.draws = np.diff(starts, append=len(rows))
         group = np.cumsum(opens) - 1
-        self.members = np.full((len(starts), self.draws.max()), -1)
+        self.members = np.full((len(starts), self.draws.max()), -1)  # groups x their rows, padded with -1
         self.members[group, np.arange(len(rows)) - starts[group]] = rows
         comparable = (self.version[:, None] == self.version) & (self.wave[:, None] < self.wave)
+        # Per pair of groups that can be compared: its two groups, and whether it has the cell's last version.
         self.early, self.late = np.array(np.nonzero(comparable), np.int32)
         self.newest = self.version[self.early] == self.version[-1]
 
@@ -55,7 +54,7 @@ class CellWaves:
         members, width = self.members, self.members.shape[1]
         within = between(*(members[:, side] for side in np.triu_indices(width, 1)))
         parts = []
-        for pairs in np.array_split(np.arange(len(self.early)), 1 + len(self.early) * width**2 // _AT_ONCE):
+        for pairs in in_parts(np.arange(len(self.early)), len(similarities) * width**2):
             early, late = self.early[pairs], self.late[pairs]
             across = between(members[early].repeat(width, axis=1), np.tile(members[late], width))
             floor = median(np.concatenate([within[:, early], within[:, late]], axis=2))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import StrEnum
 
 import numpy as np
 import polars as pl
@@ -9,27 +10,42 @@ import polars as pl
 from ...queries.draws import CELL
 from ...queries.errors import BadInput
 from ...queries.outcomes import Outcome
-from ...queries.settings.study import Settings
+from ...queries.settings.study import Channel, Settings
+from ..measure import views
+from ..measure.measured import Measured
 from ..stats import triangle
 from ..stats.arrays import TOLERANCE, Array, seeded
 from .null import Null
 from .pairs import CellWaves, Figures, gap_statistics
 
 WAVE_PAIR_LIMIT = 50_000_000
+"""The rows of wave_pairs, which then takes some 10 GB."""
 _COUNTS = ("within_pairs", "across_pairs", "empty_pairs_dropped")
 _FIGURES = ("noise_sim", "across_wave_sim", "delta")
 
 
-def floor_channels(settings: Settings) -> list[str]:
-    more = {"brands": bool(settings.brands), "meaning": "meaning" in settings.analysis.channels}
-    return ["text", "sources", "domains", *(name for name, wanted in more.items() if wanted)]
+class Edit(StrEnum):
+    """Why a cell with answers in several waves has no two that can be compared."""
+
+    QUESTION = "question_changed"
+    SETUP = "setup_changed"
 
 
-def column(name: str, channel: str) -> str:
+def floor_channels(settings: Settings) -> list[Channel]:
+    """Floors describe, so they are worked out also for the channels that verdicts were told to ignore."""
+    channels = [Channel.TEXT, Channel.SOURCES, Channel.DOMAINS]
+    if settings.brands:
+        channels.append(Channel.BRANDS)
+    if Channel.MEANING in settings.analysis.channels:
+        channels.append(Channel.MEANING)
+    return channels
+
+
+def column(name: str, channel: Channel) -> str:
     """The name of a channel's column in cells.csv. Text has the plain ones."""
     if name == "moved":
         return f"{channel}_moved_beyond_noise"
-    return name if channel == "text" and name not in _FIGURES else f"{name}_{channel}"
+    return name if channel is Channel.TEXT and name not in _FIGURES else f"{name}_{channel}"
 
 
 @dataclass(frozen=True)
@@ -37,9 +53,9 @@ class FloorTables:
     cells: pl.DataFrame
     wave_pairs: pl.DataFrame
     floors: pl.DataFrame
-    dropped_cells: pl.DataFrame  # with the reason
-    gaps: dict[str, pl.DataFrame]  # per channel: intent_id, a column per tie rule, and tied
-    nulls: dict[str, Null]
+    dropped_cells: pl.DataFrame  # with the Edit as their `reason`
+    gaps: dict[Channel, pl.DataFrame]  # intent_id, a column per tie rule, and tied
+    nulls: dict[Channel, Null]
 
 
 @dataclass(frozen=True)
@@ -61,12 +77,15 @@ class Floors:
         self._days = self._waves["date"].cast(pl.Float64).to_numpy()
         self._channels, self._seed = floor_channels(settings), settings.analysis.seed
         self._nulls = {name: Null(settings.analysis.permutations, self._seed) for name in self._channels}
-        self._gaps: dict[str, list[dict[str, object]]] = {name: [] for name in self._channels}
+        self._gaps: dict[Channel, list[dict[str, object]]] = {name: [] for name in self._channels}
         self._cells: list[_Cell] = []
         self._dropped: list[tuple[str, ...]] = []
 
-    def add(self, draws: pl.DataFrame, similarities: dict[str, Array]) -> None:
+    def add(self, draws: pl.DataFrame, measured: Measured) -> None:
         """One cell's draws, sorted by wave and version."""
+        similarities = {
+            channel: measured.similarities[views.OF_CHANNEL[channel]] for channel in self._channels
+        }
         answered = (draws["outcome"] == Outcome.ANSWERED).to_numpy()
         if not answered.any():
             return
@@ -79,7 +98,7 @@ class Floors:
             if waves.wave[0] != waves.wave[-1]:
                 wordings = draws["question"].gather(waves.first[waves.wave != waves.wave[-1]])
                 same = draws["question"][int(waves.first[-1])] in wordings
-                self._dropped.append((*name, "setup_changed" if same else "question_changed"))
+                self._dropped.append((*name, (Edit.SETUP if same else Edit.QUESTION).value))
             return
         days = self._days[waves.wave]
         gaps = (days[waves.late] - days[waves.early])[waves.newest]
@@ -149,7 +168,7 @@ def _joined(parts: Iterable[Array], kind: type = np.int32) -> pl.Series:
     return pl.Series(np.concatenate([np.empty(0, kind), *parts], dtype=kind), nan_to_null=True)
 
 
-def _flags(channel: str) -> list[pl.Expr]:
+def _flags(channel: Channel) -> list[pl.Expr]:
     within, across, empty = (pl.col(column(name, channel)) for name in _COUNTS)
     reasons = {
         "one_draw_per_wave": (pl.col("draws_early") == 1) & (pl.col("draws_late") == 1),

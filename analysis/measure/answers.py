@@ -1,9 +1,6 @@
-"""From answers to numbers. Every statistic starts from what this gives, and never reads the texts."""
+"""Measures the answers to ordinary questions in each of their views."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -12,66 +9,28 @@ from ...queries.outcomes import Outcome
 from ...queries.settings.study import Settings
 from ..stats import triangle
 from ..stats.arrays import Array
-from . import tokens
+from . import tokens, views
 from .links import cited
 from .meaning import Embedder
+from .measured import Measured, as_bytes, row_spans
 from .mentions import cites_own, holds, named_brands
 from .sets import Sets, jaccard
+from .views import View
 
-LEVELS, ABSENT = 240, 255
-"""Likeness is kept in a byte a pair. 240 keeps halves, thirds, quarters and fifths exact."""
-_OPENING, _SHORT = 32, 20  # characters
-
-
-@dataclass(frozen=True)
-class Measured:
-    """One cell's draws, in the order of the frame. What holds for two draws is kept as a triangle."""
-
-    overlaps: dict[str, Array]  # channel -> how many names two draws share; -1 if either has no set
-    wording: dict[str, Array]  # view -> likeness, in levels
-    features: dict[str, Array]  # view -> draws x features; NaN for no value
-
-    @cached_property
-    def similarities(self) -> dict[str, Array]:
-        """Per channel of the floor method. NaN stands for no value."""
-        found = {name: jaccard(overlap) for name, overlap in self.overlaps.items()}
-        if "topics" in self.features:
-            vectors = self.features["topics"].astype(np.float64)
-            found["meaning"] = np.round(triangle.packed(vectors @ vectors.T), 6)
-        return found
-
-    @property
-    def likeness(self) -> dict[str, Array]:
-        """Per view of the verdicts, in levels."""
-        return {
-            name: self.wording[name] if name in self.wording else _levels(self.similarities[name])
-            for name in self.similarities | self.wording
-        }
-
-    def blank(self) -> "Measured":
-        """The same draws, with no value anywhere."""
-        parts = zip((self.overlaps, self.wording, self.features), (-1, ABSENT, np.nan), strict=True)
-        return Measured(*({name: np.full_like(x, none) for name, x in part.items()} for part, none in parts))
-
-
-Measure = Callable[[pl.DataFrame], Iterable[Measured]]
-"""Takes some whole cells of one engine, as `arranged` gives them, and measures each.
-
-A cell's numbers must not depend on which other cells come with it. The call is made on the caller's thread,
-but its result is iterated on another.
-"""
-
-
-def runs(labels: pl.Series) -> list[slice]:
-    stops = labels.rle().struct.field("len").cum_sum().to_list()
-    return [slice(*ends) for ends in pairwise([0, *stops])]
+_OPENING_CHARACTERS = 32
+"""Enough to hold a short answer whole, or the stock phrase with which a long one starts."""
+_SHORT_CHARACTERS = 20
+"""Up to this length, how two answers open counts as much as which tokens they share."""
+_TOKEN_BUCKETS, _FEW_BUCKETS = 256, 64
+"""Names are counted in buckets, so that a draw takes the same few bytes whatever the vocabulary."""
 
 
 def measure(draws: pl.DataFrame, settings: Settings, embed: Embedder | None = None) -> Iterator[Measured]:
     answered = draws["outcome"] == Outcome.ANSWERED
     texts, citations = draws.select(pl.when(answered).then(pl.col("answer", "citations"))).get_columns()
     # Embedding takes minutes and writes a cache, so it is done here and now, where Ctrl-C reaches it.
-    return _measured(draws, texts, citations, settings, {"topics": embed(texts)} if embed else {})
+    embedded = {views.EMBEDDING: embed(texts)} if embed else {}
+    return _measured(draws, texts, citations, settings, embedded)
 
 
 def _measured(
@@ -79,70 +38,83 @@ def _measured(
     texts: pl.Series,
     citations: pl.Series,
     settings: Settings,
-    embedded: dict[str, Array],
+    embedded: dict[View, Array],
 ) -> Iterator[Measured]:
-    marks, links = tokens.marks(texts), cited(citations)
-    is_word = tokens.is_word(marks.names, settings.analysis.stop_list)
-    signs = marks.only(~is_word)
-    sets = {"text": marks.only(is_word)} | {name: Sets.of(links[name]) for name in ("sources", "domains")}
+    all_tokens, links = tokens.tokenised(texts), cited(citations)
+    is_word = tokens.is_word(all_tokens.names, settings.analysis.stop_list)
+    other_tokens = all_tokens.only(~is_word)
+    domains = Sets.of(links["domains"])
+    sets = {
+        views.TEXT: all_tokens.only(is_word),
+        views.SOURCES: Sets.of(links["sources"]),
+        views.DOMAINS: domains,
+    }
+
     trimmed = texts.str.strip_chars().fill_null("")
-    domains, lengths = sets["domains"], trimmed.str.len_chars().to_numpy()
-    last = trimmed.str.tail(1).str.extract_all(".")
+    lengths = trimmed.str.len_chars().to_numpy()
+    openings = np.array(trimmed.str.head(_OPENING_CHARACTERS).to_list(), f"<U{_OPENING_CHARACTERS}")
+    # Each is draws x features. Square roots keep one much-repeated name from outweighing the rest.
     features = {
-        "habits": np.sqrt(marks.hashed(256)),
-        "ends": Sets.of(last).hashed(64),
-        "length": np.log1p(lengths)[:, None],
-        "citing": np.where(domains.known[:, None], np.sqrt(domains.hashed(64)), np.nan),
+        views.TOKEN_COUNTS: np.sqrt(all_tokens.hashed(_TOKEN_BUCKETS)),
+        views.LAST_CHARACTER: Sets.of(trimmed.str.tail(1).str.extract_all(".")).hashed(_FEW_BUCKETS),
+        views.LENGTH: np.log1p(lengths)[:, None],
+        views.DOMAIN_COUNTS: np.where(domains.known[:, None], np.sqrt(domains.hashed(_FEW_BUCKETS)), np.nan),
     }
     if settings.brands:
-        sets["brands"] = Sets.of(named_brands(texts, settings.brands))
-        features |= _brand_features(sets["brands"], links["hosts"], settings)
-    for name, fact in settings.facts.items():
-        asked = np.flatnonzero(draws["intent_id"].is_in(fact.intents))
-        features[f"fact:{name}"] = np.full((draws.height, 1), np.nan, np.float32)
-        features[f"fact:{name}"][asked, 0] = holds(texts.gather(asked), fact).cast(pl.Float32)
-    features |= embedded
-    has_text = (draws["outcome"] == Outcome.ANSWERED).to_numpy()
-    features = {name: np.where(has_text[:, None], values, np.nan) for name, values in features.items()}
-    features["presence"] = has_text[:, None].astype(np.float32)
-    opening = np.array(trimmed.str.head(_OPENING).to_list(), f"<U{_OPENING}")
+        sets[views.BRANDS] = Sets.of(named_brands(texts, settings.brands))
+        features |= _brand_features(sets[views.BRANDS], links["hosts"], settings)
+    features |= _fact_features(draws["intent_id"], texts, settings) | embedded
+    answered = (draws["outcome"] == Outcome.ANSWERED).to_numpy()[:, None]
+    features = {view: np.where(answered, values, np.nan) for view, values in features.items()}
+    features[views.PRESENCE] = answered.astype(np.float32)
 
-    for rows in runs(draws["cell"]):
-        overlaps = {name: each.overlap(rows) for name, each in sets.items()}
-        start_alike = np.where(overlaps["text"] < 0, np.nan, _shared_opening(opening[rows]))
-        # In a short answer the order is the answer, and a set of tokens cannot see it.
-        brevity = _SHORT / np.maximum(np.maximum(*triangle.of_both(lengths[rows])), _SHORT)
-        text = (jaccard(overlaps["text"] + signs.overlap(rows)) + brevity * start_alike) / (1 + brevity)
-        wording = {"text": _levels(text), "opening": _levels(start_alike)}
-        yield Measured(overlaps, wording, {name: values[rows] for name, values in features.items()})
+    for rows in row_spans(draws["cell"]):
+        overlaps = {view: each.overlap(rows) for view, each in sets.items()}
+        wording = _wording(overlaps[views.TEXT], other_tokens.overlap(rows), openings[rows], lengths[rows])
+        yield Measured(overlaps, wording, {view: values[rows] for view, values in features.items()})
 
 
-def _levels(similarity: Array) -> Array:
-    """Two empty sets are alike here, or an engine that stops citing would go unseen."""
-    levels = (np.fmax(np.fmin(similarity, 1), 0) * LEVELS + 1e-3).astype(np.uint8)
-    if (absent := np.isnan(triangle.diagonal(similarity))).any():
-        levels[np.logical_or(*triangle.of_both(absent))] = ABSENT
-    return levels
-
-
-def _brand_features(named: Sets, hosts: pl.Series, settings: Settings) -> dict[str, Array]:
-    """`position` is a brand's rank among the tracked ones that an answer names, and 0 if it is not named."""
-    columns = {name: column for column, name in enumerate(settings.brands)}
-    column = np.array([columns[name] for name in named.names], int)[named.ids]
-    position = np.zeros((len(hosts), len(columns)), np.float32)
-    position[named.owners, column] = np.arange(len(column)) - named.offsets[named.owners] + 1
-    own = [cites_own(hosts, brand).cast(pl.Float32).to_numpy() for brand in settings.brands.values()]
-    return {"position": position, "mentions": np.sign(position), "own_domain": np.column_stack(own)}
+def _wording(shared_words: Array, shared_others: Array, openings: Array, lengths: Array) -> dict[View, Array]:
+    opening_alike = np.where(shared_words < 0, np.nan, _shared_opening(openings))
+    # In a short answer the order is the answer, and a set of tokens cannot see it.
+    longer = np.maximum(*triangle.of_both(lengths))
+    brevity = _SHORT_CHARACTERS / np.maximum(longer, _SHORT_CHARACTERS)
+    text_alike = (jaccard(shared_words + shared_others) + brevity * opening_alike) / (1 + brevity)
+    return {views.TEXT: as_bytes(text_alike), views.OPENING: as_bytes(opening_alike)}
 
 
 def _shared_opening(openings: Array) -> Array:
-    """Grows with the logarithm of the prefix that two answers share; this tells "A, B" from "B, A"."""
+    """A triangle that grows with the logarithm of the prefix which two answers share."""
     order = np.argsort(openings)
-    characters = openings[order].view(np.uint32).reshape(-1, _OPENING)
+    characters = openings[order].view(np.uint32).reshape(-1, _OPENING_CHARACTERS)
     differs = characters[1:] != characters[:-1]
-    neighbours = np.where(differs.any(axis=1), differs.argmax(axis=1), _OPENING)
+    with_previous = np.append(0, np.where(differs.any(axis=1), differs.argmax(axis=1), _OPENING_CHARACTERS))
     # In sorted order, two texts share the least that any neighbours between them share.
-    between = np.where(np.tri(len(order), k=-1, dtype=bool), np.append(0, neighbours)[:, None], _OPENING)
+    between = np.where(np.tri(len(order), k=-1, dtype=bool), with_previous[:, None], _OPENING_CHARACTERS)
     shared = np.minimum.accumulate(between.astype(np.uint8), axis=0)
-    scale = np.log1p(np.arange(_OPENING + 1)) / np.log1p(_OPENING)
+    scale = np.log1p(np.arange(_OPENING_CHARACTERS + 1)) / np.log1p(_OPENING_CHARACTERS)
     return scale.take(np.minimum(shared, shared.T)[triangle.of_both(np.argsort(order))])
+
+
+def _brand_features(named: Sets, hosts: pl.Series, settings: Settings) -> dict[View, Array]:
+    """Each is draws x brands. A position is a rank among the tracked brands that an answer names, or 0."""
+    column_of = {name: column for column, name in enumerate(settings.brands)}
+    columns = np.array([column_of[name] for name in named.names], int)[named.ids]
+    position = np.zeros((len(hosts), len(column_of)), np.float32)
+    position[named.owners, columns] = np.arange(len(columns)) - named.offsets[named.owners] + 1
+    own = [cites_own(hosts, brand).cast(pl.Float32).to_numpy() for brand in settings.brands.values()]
+    return {
+        views.POSITION: position,
+        views.MENTIONS: np.sign(position),
+        views.OWN_DOMAIN: np.column_stack(own),
+    }
+
+
+def _fact_features(intents: pl.Series, texts: pl.Series, settings: Settings) -> dict[View, Array]:
+    """Each is draws x 1, with NaN for an answer to another intent than the fact's."""
+    features = {}
+    for name, fact in settings.facts.items():
+        asked = np.flatnonzero(intents.is_in(fact.intents))
+        values = features[views.of_fact(name)] = np.full((len(texts), 1), np.nan, np.float32)
+        values[asked, 0] = holds(texts.gather(asked), fact).cast(pl.Float32)
+    return features

@@ -14,7 +14,7 @@ from ..stats.arrays import Array, ratio
 Embedder = Callable[[pl.Series], Array]
 """Texts to unit vectors, with NaN for a null."""
 
-_WINDOW = 128  # tokens; small sentence models were trained on passages about this long
+_WINDOW_TOKENS = 128  # small sentence models were trained on passages about this long
 
 
 class Meaning:
@@ -55,8 +55,8 @@ class Meaning:
     def _vector(self, text: str) -> Array:
         first, *tokens, last = self._tokenizer.encode(text, padding=None, truncation=None).ids
         total = 0
-        for start in range(0, len(tokens) or 1, _WINDOW):
-            ids = np.array([[first, *tokens[start : start + _WINDOW], last]], np.int64)
+        for start in range(0, len(tokens) or 1, _WINDOW_TOKENS):
+            ids = np.array([[first, *tokens[start : start + _WINDOW_TOKENS], last]], np.int64)
             inputs = {
                 "input_ids": ids,
                 "attention_mask": np.ones_like(ids),

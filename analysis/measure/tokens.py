@@ -8,13 +8,14 @@ from .sets import Sets
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 URL = rf"""(?i:https?://|www\.)[^\s<>")\]{UNSPACED}]*"""
+_SHORTEST_WORD = 3  # characters; the floor method defines it so
 _LETTER = r"\p{L}\p{M}\p{Nd}"
 _RUN = rf"[{UNSPACED}&&{_LETTER}]+"
 _SPACED = rf"[{_LETTER}&&[^{UNSPACED}]]"
 _WORD = rf"{_SPACED}+(?:['\-]+{_SPACED}+)*"
 
 
-def marks(texts: pl.Series) -> Sets:
+def tokenised(texts: pl.Series) -> Sets:
     """Every word, number and sign. Short answers and a model's habits show in what the floor drops."""
     # No token spans a space, so each distinct piece between spaces need be read only once.
     pieces = Sets.of(texts.str.replace_all("\n", " ", literal=True).str.split(" "))
@@ -22,10 +23,10 @@ def marks(texts: pl.Series) -> Sets:
 
 
 def is_word(names: pl.Series, stopwords: Sequence[str]) -> pl.Series:
-    """Which marks the floor method keeps: words of three or more characters, and pairs of unspaced script."""
+    """Which tokens the floor method keeps: words that are long enough, and pairs of unspaced script."""
     spared = names.str.contains(rf"[[\p{{Hangul}}{UNSPACED}]&&{_LETTER}]")
     stop = _normalised(pl.Series(stopwords, dtype=pl.String)).to_list()
-    return ((names.str.len_chars() > 2) | spared) & ~names.is_in(stop)
+    return ((names.str.len_chars() >= _SHORTEST_WORD) | spared) & ~names.is_in(stop)
 
 
 def _normalised(texts: pl.Series) -> pl.Series:

@@ -11,6 +11,8 @@ from ..measure.panel import Panel
 from .simulation import ENOUGH_POWER, SHARES, power
 
 _TRIALS, _SCAN_TRIALS = 200, 50
+"""A power is then right to about three points. The search for the smallest change needs less."""
+_REPLICATES, _MOST_REPLICATES = (3, 4, 5, 6, 8), 20  # the study's own number joins these
 _SCHEMA = dict.fromkeys(["replicates", "intents", "draws"], pl.Int64) | dict.fromkeys(
     ["hours", "p_floor", "can_decide", "power", "smallest_share"], pl.Float64
 )
@@ -25,21 +27,21 @@ class Costs:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Forecast:
     designs: pl.DataFrame
     change: str | None  # what the power is the power to find
     recommendation: str
 
 
-def plan(
+def forecast(
     pools: Sequence[Panel], change: str | None, share: float, costs: Costs, settings: Settings, *, twins: bool
-) -> Plan:
+) -> Forecast:
     """One engine changes among steady ones, so it must reach alpha divided by their number."""
     level, rows = settings.analysis.alpha / costs.engines, []
     sizes = (
         sorted({max(costs.intents // 2, 1), costs.intents, 2 * costs.intents}) if pools else [costs.intents]
     )
-    for replicates in sorted({3, 4, 5, 6, 8, min(settings.study.replicates, 20)}):
+    for replicates in sorted({*_REPLICATES, min(settings.study.replicates, _MOST_REPLICATES)}):
         floor, shares = smallest_p(replicates, replicates), list(SHARES)
         for intents in sizes:
             each = round(replicates * intents * costs.questions / costs.intents)
@@ -65,7 +67,7 @@ def plan(
                     shares.pop()
                 rows[-1]["smallest_share"] = SHARES[len(shares)] if len(shares) < len(SHARES) else None
     designs = pl.DataFrame(rows, _SCHEMA).with_columns(pl.col("can_decide").cast(pl.Int8))
-    return Plan(designs, change, _recommend(designs, bool(pools), costs))
+    return Forecast(designs, change, _recommend(designs, bool(pools), costs))
 
 
 def _recommend(designs: pl.DataFrame, piloted: bool, costs: Costs) -> str:

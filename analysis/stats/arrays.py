@@ -14,6 +14,13 @@ P = ParamSpec("P")
 R = TypeVar("R")
 TOLERANCE = 1e-12
 """Values this close are equal. Absolute, because differences of similarities often sit at zero."""
+_NUMBERS_AT_ONCE = 2_000_000
+"""Work is cut into arrays of about this size: numpy's overhead is then negligible, and so is the memory."""
+
+
+def in_parts(indices: Array, numbers_each: int) -> list[Array]:
+    """Cuts up indices, each of which makes this many numbers, so that no part takes much memory."""
+    return np.array_split(indices, 1 + len(indices) * numbers_each // _NUMBERS_AT_ONCE)
 
 
 def one_thread(function: Callable[P, R]) -> Callable[P, R]:

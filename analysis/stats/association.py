@@ -4,16 +4,19 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...queries.settings.study import Analysis
-from .arrays import TOLERANCE, Array, ratio, seeded
-from .bootstrap import FEWEST_INTENTS
+from .arrays import TOLERANCE, Array, in_parts, ratio, seeded
+from .bootstrap import FEWEST_CLUSTERS
+from .student import NORMAL_95
+
+FEWEST_PAIRS = 3
+"""Two points always lie on a line."""
 
 
 def _moments(x: Array, y: Array) -> tuple[Array, Array, Array, Array]:
     """Both variances, the covariance and the gap of the means, over the places where both have a value."""
     there = ~(np.isnan(x) | np.isnan(y))
     count = there.sum(axis=-1)
-    count = np.where(count >= 3, count, 0)  # two points always lie on a line
+    count = np.where(count >= FEWEST_PAIRS, count, 0)
 
     def mean(values: Array) -> Array:
         return ratio(np.where(there, values, 0).sum(axis=-1), count)
@@ -60,24 +63,20 @@ def fleiss_kappa(votes: Array) -> Array:
     return ratio(agreeing - chance, 1 - chance)
 
 
-def with_interval(
-    name: str, statistic: Callable[..., Array], arrays: list[Array], settings: Analysis
-) -> dict[str, float]:
-    """The figure, with a 95% percentile interval from resampling the last axis, if that is long enough."""
-    figures, count = {name: float(statistic(*arrays))}, arrays[0].shape[-1]
-    if count < FEWEST_INTENTS or np.isnan(figures[name]):
-        return figures
-    rng, values = seeded(settings.seed), []
-    for some in np.array_split(
-        np.arange(settings.resamples), 1 + settings.resamples * arrays[0].size // 2_000_000
-    ):
+def bootstrapped(
+    statistic: Callable[..., Array], arrays: list[Array], resamples: int, seed: int
+) -> tuple[float, float, float]:
+    """The figure and its 95% percentile interval, from resampling the last axis. NaN if that is too short."""
+    value, count = float(statistic(*arrays)), arrays[0].shape[-1]
+    if count < FEWEST_CLUSTERS or np.isnan(value):
+        return value, np.nan, np.nan
+    rng, resampled = seeded(seed), []
+    for some in in_parts(np.arange(resamples), arrays[0].size):
         picks = rng.integers(count, size=(len(some), count))
-        values.append(statistic(*(array[..., picks] for array in arrays)))
-    low, high = np.nanpercentile(np.concatenate(values), [2.5, 97.5]).tolist()
+        resampled.append(statistic(*(array[..., picks] for array in arrays)))
+    low, high = np.nanpercentile(np.concatenate(resampled), [2.5, 97.5]).tolist()
     if statistic is pearson:  # of six unrelated pairs, the bootstrap alone would link 9%
-        z, margin = (
-            np.arctanh(np.clip(figures[name], -1 + TOLERANCE, 1 - TOLERANCE)),
-            1.96 / (count - 3) ** 0.5,
-        )
-        low, high = min(low, float(np.tanh(z - margin))), max(high, float(np.tanh(z + margin)))
-    return figures | {f"{name}_low": low, f"{name}_high": high}
+        fisher_z = np.arctanh(np.clip(value, -1 + TOLERANCE, 1 - TOLERANCE))
+        margin = NORMAL_95 / (count - 3) ** 0.5
+        low, high = min(low, float(np.tanh(fisher_z - margin))), max(high, float(np.tanh(fisher_z + margin)))
+    return value, low, high

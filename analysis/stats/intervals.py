@@ -12,7 +12,10 @@ from typing import Self
 import numpy as np
 
 from .arrays import Array, ratio
-from .student import critical
+from .student import NORMAL_95, critical
+
+_NO_VARIANCE = 1e-15
+"""Below this it is rounding error, as when every answer names a brand."""
 
 
 def tabulated(values: Array, intent: Array, sitting: Array) -> Array:
@@ -28,8 +31,8 @@ def tabulated(values: Array, intent: Array, sitting: Array) -> Array:
 class Estimate:
     """Ratios of sums over (..., intents, sittings), with each entry's influence on them."""
 
-    value: Array
-    influence: Array
+    value: Array  # (...)
+    influence: Array  # (..., intents, sittings), as is the weight
     weight: Array
 
     @classmethod
@@ -47,8 +50,10 @@ class Estimate:
         variance, multiplier = _spread([self], [1])
         share, size = self.value, self.weight.sum(axis=(-2, -1))
         clusters = np.maximum(*(np.count_nonzero(self.weight.sum(axis=axis), axis=-1) for axis in (-1, -2)))
-        effective = np.where(variance > 1e-15, np.fmin(size, ratio(share * (1 - share), variance)), clusters)
-        z2 = ratio(np.where(variance > 1e-15, multiplier, 1.96) ** 2, effective)
+        effective = np.where(
+            variance > _NO_VARIANCE, np.fmin(size, ratio(share * (1 - share), variance)), clusters
+        )
+        z2 = ratio(np.where(variance > _NO_VARIANCE, multiplier, NORMAL_95) ** 2, effective)
         centre, half = share + z2 / 2, np.sqrt(z2 * share * (1 - share) + z2**2 / 4)
         return np.clip((centre - half) / (1 + z2), 0, share), np.clip((centre + half) / (1 + z2), share, 1)
 
@@ -67,8 +72,9 @@ def combined(
 
 
 def _spread(parts: Sequence[Estimate], weights: Sequence[float], reach: int = 1) -> tuple[Array, Array]:
+    """The variance of the weighted sum, and the multiplier of its interval."""
     intents = np.count_nonzero(sum(part.weight.sum(axis=-1) for part in parts), axis=-1)
-    more = ratio(intents, intents - 1, 0)
+    correction = ratio(intents, intents - 1, 0)
     by_intent = by_sitting = by_draw = sitting_df = 0
     for part, weight in zip(parts, weights, strict=True):
         influence = weight * part.influence
@@ -80,9 +86,9 @@ def _spread(parts: Sequence[Estimate], weights: Sequence[float], reach: int = 1)
         )
         by_intent = by_intent + rows[..., 0]
         by_sitting = by_sitting + ratio(sittings, sittings - 1, 0) * (columns**2).sum(axis=(-2, -1))
-        by_draw = by_draw + ratio(sittings, sittings - 1, 0) * more * (rest**2).sum(axis=(-2, -1))
+        by_draw = by_draw + ratio(sittings, sittings - 1, 0) * correction * (rest**2).sum(axis=(-2, -1))
         sitting_df = sitting_df + np.maximum(sittings - 1, 0)
-    by_intent = more * np.sum(np.square(by_intent), axis=-1)
+    by_intent = correction * np.sum(np.square(by_intent), axis=-1)
     variance = np.maximum(by_intent + reach**2 * np.maximum(by_sitting - by_draw, 0), by_sitting)
     df = ratio(
         variance**2, ratio(by_intent**2, intents - 1, 0) + ratio(np.square(by_sitting), sitting_df, 0), 1

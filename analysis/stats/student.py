@@ -6,7 +6,10 @@ import numpy as np
 
 from .arrays import Array
 
+NORMAL_95 = 1.96
+"""The multiplier of a 95% interval when the variance is known."""
 _ANGLES = np.linspace(0, np.pi / 2, 4001)
+"""So many that p is right to four digits."""
 
 
 @cache
@@ -21,7 +24,7 @@ def two_sided_p(t: float, df: float) -> float:
 
 @cache
 def _critical_values() -> tuple[Array, Array]:
-    dfs = np.geomspace(1, 1000, 80)
+    dfs = np.geomspace(1, 1000, 80)  # interpolating between these is right to half a percent
     return dfs, np.array([np.sqrt(df) * np.tan(np.interp(-0.05, -_tails(df), _ANGLES)) for df in dfs])
 
 

@@ -7,28 +7,50 @@ whatever they vary by, turnover included, counts as noise.
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
+from enum import StrEnum
 
 import numpy as np
-import polars as pl
 
 from ...queries.settings.study import Event, Settings
-from ..drift.discoveries import FALSE_DISCOVERY_RATE, adjust
 from ..measure.panel import Panel
+from ..rows import Interval
 from ..stats.arrays import Array, ratio
+from ..stats.discoveries import FALSE_DISCOVERY_RATE, adjusted_p_values
 from ..stats.student import critical, two_sided_p
-from .rates import tracked, with_ends
+from .rates import Tracked, occurrences
 
 WAVES_A_SIDE = 6
-EVENT = pl.Schema(
-    dict.fromkeys(["kind", "name", "engine", "verdict", "reason"], pl.String)
-    | {"waves_before": pl.Int32, "waves_after": pl.Int32}
-    | dict.fromkeys(["rate_before", "rate_after", "difference", "trend_before_per_week"], pl.Float64)
-    | with_ends("step")
-    | {"p_value": pl.Float64, "p_adjusted": pl.Float64}
-    | {"other_dates": pl.Int32, "other_dates_difference": pl.Float64, "other_dates_as_large": pl.Int32}
-    | with_ends("against_controls")
-)
+"""A trend is taken to be straight for about this long."""
+
+
+class EventVerdict(StrEnum):
+    CREDITED = "credited"
+    NOT_CREDITED = "not_credited"
+    UNDECIDABLE = "undecidable"
+
+
+@dataclass
+class EventStep:
+    """A row of the table event. It is filled in as far as its waves allow, and then judged."""
+
+    kind: Tracked
+    name: str
+    engine: str
+    waves_before: int = 0
+    waves_after: int = 0
+    verdict: EventVerdict = EventVerdict.UNDECIDABLE
+    reason: str = "telling a step from a trend takes five waves, with two on each side"
+    rate_before: float | None = None
+    rate_after: float | None = None
+    difference: float | None = None
+    trend_before_per_week: float | None = None
+    step: Interval | None = None
+    p_value: float | None = None
+    p_adjusted: float | None = None
+    other_dates: int | None = None
+    other_dates_difference: float | None = None
+    other_dates_as_large: int | None = None
+    against_controls: Interval | None = None
 
 
 @dataclass(frozen=True)
@@ -79,7 +101,7 @@ def _series(panel: Panel, values: Array, there: Array, weeks: Array) -> tuple[Ar
 
 def around_event(
     panel: Panel, dates: Mapping[int, date], event: Event, settings: Settings
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[EventStep]:
     weeks = np.zeros(panel.wave.max() + 1)
     weeks[list(dates)] = [(day - event.date).days / 7 for day in dates.values()]
     after = weeks[panel.wave] >= 0
@@ -88,41 +110,38 @@ def around_event(
     use = (panel.version >= 0) & (panel.version == panel.version[np.arange(len(first)), first][:, None])
     use &= (use[:, after].any(axis=1) & use[:, ~after].any(axis=1))[:, None]
     control = panel.cells["topic"].is_in(event.controls).fill_null(False).to_numpy()[:, None]
-    for kind, names in (("brand", settings.brands), ("fact", settings.facts)):
-        if not names:
+    for kind in Tracked:
+        if not kind.names(settings):
             continue
-        values, there = tracked(panel, kind, np.arange(len(panel.wave)), use, settings)
-        for index, name in enumerate(names):
+        values, there = occurrences(panel, kind, np.arange(len(panel.wave)), use, settings)
+        for index, name in enumerate(kind.names(settings)):
             treated, controls = (
                 _series(panel, values[..., index], there[..., index] & group, weeks)
                 for group in (~control, control)
             )
-            if len(treated[0]) or kind == "brand":
-                yield {"kind": kind, "name": name, "engine": panel.engine} | _judged(treated, controls)
+            if len(treated[0]) or kind is Tracked.BRAND:
+                yield _filled(EventStep(kind, name, panel.engine), treated, controls)
 
 
-def _judged(treated: tuple[Array, _Series], controls: tuple[Array, _Series]) -> dict[str, Any]:
+def _filled(row: EventStep, treated: tuple[Array, _Series], controls: tuple[Array, _Series]) -> EventStep:
     waves, series = treated
     at, count = int(np.sum(series.weeks < 0)), len(waves)
-    row: dict[str, Any] = {
-        "waves_before": min(at, WAVES_A_SIDE),
-        "waves_after": min(count - at, WAVES_A_SIDE),
-    }
+    row.waves_before, row.waves_after = min(at, WAVES_A_SIDE), min(count - at, WAVES_A_SIDE)
     if 0 < at < count:
-        before, after = series.means(at)
-        row |= {"rate_before": before, "rate_after": after, "difference": after - before}
+        row.rate_before, row.rate_after = series.means(at)
+        row.difference = row.rate_after - row.rate_before
     if not _testable(series):
         return row
     earlier = slice(max(at - WAVES_A_SIDE, 0), at)
     if np.ptp(series.weeks[earlier]):
-        row["trend_before_per_week"] = float(np.polyfit(series.weeks[earlier], series.rate[earlier], 1)[0])
-    row |= dict(zip([*with_ends("step"), "p_value"], series.step(at), strict=True))
+        row.trend_before_per_week = float(np.polyfit(series.weeks[earlier], series.rate[earlier], 1)[0])
+    step, low, high, row.p_value = series.step(at)
+    row.step = Interval(step, low, high)
     others = [other for other in range(2, count - 1) if other != at]
-    sign = np.sign(row["step"])
-    row["other_dates"] = len(others)
-    row["other_dates_difference"] = float(np.median([np.diff(series.means(other))[0] for other in others]))
-    row["other_dates_as_large"] = sum(
-        bool(sign * series.step(other)[0] >= abs(row["step"])) for other in others
+    row.other_dates = len(others)
+    row.other_dates_difference = float(np.median([np.diff(series.means(other))[0] for other in others]))
+    row.other_dates_as_large = sum(
+        bool(np.sign(step) * series.step(other)[0] >= abs(step)) for other in others
     )
     _, mine, theirs = np.intersect1d(waves, controls[0], return_indices=True)
     other = controls[1]
@@ -133,13 +152,7 @@ def _judged(treated: tuple[Array, _Series], controls: tuple[Array, _Series]) -> 
         series.df[mine],
     )
     if _testable(gap):
-        row |= dict(
-            zip(
-                with_ends("against_controls"),
-                gap.step(int(np.sum(gap.weeks < 0)), trend=False)[:3],
-                strict=True,
-            )
-        )
+        row.against_controls = Interval(*gap.step(int(np.sum(gap.weeks < 0)), trend=False)[:3])
     return row
 
 
@@ -147,35 +160,26 @@ def _testable(series: _Series) -> bool:
     return len(series.weeks) >= 5 and 2 <= int(np.sum(series.weeks < 0)) <= len(series.weeks) - 2
 
 
-def credited(rows: list[dict[str, Any]], alpha: float) -> list[dict[str, Any]]:
+def credited(rows: list[EventStep], alpha: float) -> list[EventStep]:
     """Adds the verdicts, with the false discovery rate held over all brands, facts and engines."""
-    adjust(rows)
-    for row in rows:
-        if "p_value" not in row:
-            row |= {
-                "verdict": "undecidable",
-                "reason": "telling a step from a trend takes five waves, with two on each side",
-            }
-        elif doubt := _doubt(row, alpha):
-            row |= {"verdict": "not_credited", "reason": doubt}
-        else:
-            row |= {
-                "verdict": "credited",
-                "reason": "it stepped at the event; anything else on that date could also be the cause",
-            }
+    for row, adjusted in zip(rows, adjusted_p_values([row.p_value for row in rows]), strict=True):
+        row.p_adjusted = adjusted
+        if row.step and row.p_value is not None and adjusted is not None:
+            doubt = _doubt(row, row.step.value, row.p_value <= alpha, adjusted)
+            row.verdict = EventVerdict.NOT_CREDITED if doubt else EventVerdict.CREDITED
+            row.reason = (
+                doubt or "it stepped at the event; anything else on that date could also be the cause"
+            )
     return rows
 
 
-def _doubt(row: dict[str, Any], alpha: float) -> str | None:
-    if row["p_value"] > alpha or row["step"] * row["difference"] <= 0:
+def _doubt(row: EventStep, step: float, significant: bool, p_adjusted: float) -> str | None:
+    if not significant or step * (row.difference or 0) <= 0:
         return "no step stands out from the trend and the usual swings between waves"
-    if row["p_adjusted"] > FALSE_DISCOVERY_RATE:
+    if p_adjusted > FALSE_DISCOVERY_RATE:
         return "among this many brands, facts and engines, chance gives such a step"
-    if row["other_dates_as_large"] > row["other_dates"] // 10:
+    if (row.other_dates_as_large or 0) > (row.other_dates or 0) // 10:
         return "steps as large show at other dates"
-    if (
-        "against_controls" in row
-        and min(row["step"] * row[f"against_controls_{end}"] for end in ("low", "high")) <= 0
-    ):
+    if row.against_controls and min(step * (end or 0) for end in row.against_controls[1:]) <= 0:
         return "the control topics moved much the same way"
     return None

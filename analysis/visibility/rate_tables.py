@@ -1,69 +1,69 @@
 """The tables of brands and facts: each answer's mentions, and each wave's rates with their intervals."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from ...queries.draws import CELL, IDENTITY
+from ...queries.draws import IDENTITY, QuestionKind, question_kind
 from ...queries.outcomes import Outcome
 from ...queries.settings.study import Settings
-from ..batteries.features import is_battery
+from .. import schemas
+from ..measure import views
 from ..measure.panel import Panel
-from ..stats.arrays import Array, ratio
+from ..rows import interval_columns, table_of
+from ..stats.arrays import Array, in_parts, ratio
 from ..stats.intervals import Estimate, tabulated
-from .rates import CHANGE, tracked, with_ends
+from .rates import RateChange, Tracked, occurrences
 
-_BRANDS = pl.Schema(
-    dict.fromkeys(["brand", "engine", "wave", "topic"], pl.String)
-    | {"answers": pl.Int64, "answer_rate": pl.Float64, "mentions": pl.Int64}
-    | with_ends("mention_rate", "share_of_voice", "position", "own_domain_rate")
-    | {"branded_answers": pl.Int64, "branded_mention_rate": pl.Float64, "note": pl.String}
-)
-_FACTS = pl.Schema(
-    dict.fromkeys(["fact", "engine", "wave"], pl.String) | {"answers": pl.Int64} | with_ends("rate")
-)
-MENTIONS = pl.Schema(
-    dict.fromkeys(["wave", *CELL], pl.String)
-    | {"replicate": pl.Int32, "brand": pl.String}
-    | {"mentioned": pl.Int8, "position": pl.Int16, "branded": pl.Int8}
-)
-_AT_ONCE = 1_000_000  # draws times brands
+
+class RateTables(NamedTuple):
+    brands: pl.DataFrame
+    brand_topics: pl.DataFrame
+    mentions: pl.DataFrame
+    facts: pl.DataFrame
 
 
 def rate_tables(
-    panels: Sequence[Panel], waves: pl.DataFrame, changes: list[dict[str, Any]], settings: Settings
-) -> dict[str, pl.DataFrame]:
-    """`changes` are the rows of `rate_changes`, each with its engine and wave."""
-    brands, topics, facts = [_BRANDS.to_frame()], [_BRANDS.to_frame()], [_FACTS.to_frame()]
+    panels: Sequence[Panel],
+    draws: Mapping[str, pl.DataFrame],
+    coverage: pl.DataFrame,
+    changes: Sequence[RateChange],
+    settings: Settings,
+) -> RateTables:
+    """`draws` has each panel's, by engine."""
+    brands, topics = [schemas.BRAND_RATES.to_frame()], [schemas.BRAND_RATES.to_frame()]
+    facts, mentions = [schemas.FACT_RATES.to_frame()], [schemas.MENTIONS.to_frame()]
     for panel in panels:
-        own = waves.filter(engine=panel.engine).select("engine", "wave", "order")
+        waves = coverage.filter(engine=panel.engine).select("engine", "wave", "order")
         if settings.brands:
-            listed = own.join(
-                pl.DataFrame({"brand": list(settings.brands)}), how="cross", maintain_order="left_right"
+            names = pl.DataFrame({"brand": list(settings.brands)})
+            brands.append(
+                _all_cells(panel, waves.join(names, how="cross", maintain_order="left_right"), settings)
             )
-            brands.append(_all_cells(panel, listed, settings))
+            mentions.append(_mentions(panel, draws[panel.engine], settings))
             by_topic = [
                 brand_rates(panel.of_cells(cells), settings).with_columns(topic=pl.lit(topic))
                 for topic, cells in panel.topics().items()
             ]
-            topics += (
-                [own.join(pl.concat(by_topic), "order", maintain_order="left_right")] if by_topic else []
-            )
+            if by_topic:
+                topics.append(waves.join(pl.concat(by_topic), "order", maintain_order="left_right"))
         if settings.facts and len(panel.wave):
-            facts.append(own.join(_fact_rates(panel, settings), "order", maintain_order="left_right"))
-    changed = pl.DataFrame(changes, dict.fromkeys(["kind", "name", "engine", "wave"], pl.String) | CHANGE)
+            facts.append(waves.join(_fact_rates(panel, settings), "order", maintain_order="left_right"))
+    return RateTables(
+        _with_changes(_stacked(brands).drop("topic"), Tracked.BRAND, changes),
+        _stacked(topics),
+        pl.concat(mentions),
+        _with_changes(_stacked(facts), Tracked.FACT, changes),
+    )
 
-    def with_changes(table: pl.DataFrame, kind: str) -> pl.DataFrame:
-        own = changed.filter(kind=kind).drop("kind").rename({"name": kind})
-        return table.join(own, [kind, "engine", "wave"], "left", maintain_order="left")
 
-    return {
-        "brands": with_changes(_stacked(brands).drop("topic"), "brand"),
-        "brand_topics": _stacked(topics),
-        "facts": with_changes(_stacked(facts), "fact"),
-    }
+def _with_changes(rates: pl.DataFrame, kind: Tracked, changes: Sequence[RateChange]) -> pl.DataFrame:
+    schema = pl.Schema(schemas.texts("kind", "name", "engine", "wave") | schemas.RATE_CHANGE)
+    own = table_of((change for change in changes if change.kind is kind), schema)
+    own = own.drop("kind").rename({"name": kind.value})
+    return rates.join(own, [kind.value, "engine", "wave"], "left", maintain_order="left")
 
 
 def _stacked(parts: list[pl.DataFrame]) -> pl.DataFrame:
@@ -88,13 +88,13 @@ class _Waves:
         self.orders, self.slots, self._intent = orders, panel.slots(orders), panel.intent
         self._sitting = panel.sitting[self.slots]
         self._wave = np.searchsorted(orders, panel.wave[self.slots][np.unique(self._sitting, True)[1]])
-        self._turn = np.arange(len(self._wave)) - np.searchsorted(self._wave, self._wave)
+        self._place_in_wave = np.arange(len(self._wave)) - np.searchsorted(self._wave, self._wave)
 
     def _tabulated(self, values: Array) -> Array:
         """Cells x slots x figures become waves x figures x intents x sittings, padded with 0."""
         sums = tabulated(np.moveaxis(values, 2, 0), self._intent, self._sitting)
-        table = np.zeros((len(self.orders), *sums.shape[:2], self._turn.max() + 1))
-        table[self._wave, :, :, self._turn] = np.moveaxis(sums, 2, 0)
+        table = np.zeros((len(self.orders), *sums.shape[:2], self._place_in_wave.max() + 1))
+        table[self._wave, :, :, self._place_in_wave] = np.moveaxis(sums, 2, 0)
         return table
 
     def total(self, values: Array) -> Array:
@@ -105,7 +105,7 @@ class _Waves:
 
     def share(self, name: str, top: Array, bottom: Array) -> dict[str, Array]:
         share = self.estimate(top, bottom)
-        return dict(zip(with_ends(name), (share.value, *share.share_interval()), strict=True))
+        return dict(zip(interval_columns(name), (share.value, *share.share_interval()), strict=True))
 
     def frame(self, kind: str, names: Sequence[str], columns: dict[str, Array]) -> pl.DataFrame:
         shape = len(self.orders), len(names)
@@ -115,8 +115,8 @@ class _Waves:
 
 def _in_groups(panel: Panel, figures: int) -> list[_Waves]:
     orders = np.unique(panel.wave)
-    groups = min(1 + panel.version.size * figures // _AT_ONCE, len(orders))
-    return [_Waves(panel, some) for some in np.array_split(orders, groups)]
+    numbers_a_wave = panel.version.size * figures // len(orders)
+    return [_Waves(panel, some) for some in in_parts(orders, numbers_a_wave) if len(some)]
 
 
 def brand_rates(panel: Panel, settings: Settings) -> pl.DataFrame:
@@ -124,11 +124,11 @@ def brand_rates(panel: Panel, settings: Settings) -> pl.DataFrame:
     frames = []
     for waves in _in_groups(panel, len(settings.brands)):
         slots, echo = waves.slots, panel.branded[:, waves.slots]
-        named, there = tracked(panel, "brand", slots, True, settings)
-        own, read = panel.features("own_domain", slots, ~echo)
-        answered, observed = map(waves.total, panel.features("presence", slots, ~echo))
-        echoed, asked = map(waves.total, panel.features("mentions", slots, echo))
-        position = waves.estimate(panel.features("position", slots, ~echo)[0], named)
+        named, there = occurrences(panel, Tracked.BRAND, slots, True, settings)
+        own, read = panel.features(views.OWN_DOMAIN, slots, ~echo)
+        answered, observed = map(waves.total, panel.features(views.PRESENCE, slots, ~echo))
+        echoed, asked = map(waves.total, panel.features(views.MENTIONS, slots, echo))
+        position = waves.estimate(panel.features(views.POSITION, slots, ~echo)[0], named)
         interval = np.clip(position.interval(), 1, len(settings.brands))
         columns = {
             "answers": waves.total(there[..., 0]),
@@ -137,7 +137,7 @@ def brand_rates(panel: Panel, settings: Settings) -> pl.DataFrame:
             **waves.share("mention_rate", named, there),
             **waves.share("share_of_voice", named, named.sum(axis=2, keepdims=True)),
             **waves.share("own_domain_rate", np.nan_to_num(own), read[..., None] & (own == own)),
-            **dict(zip(with_ends("position"), (position.value, *interval), strict=True)),
+            **dict(zip(interval_columns("position"), (position.value, *interval), strict=True)),
             "branded_answers": asked,
             "branded_mention_rate": ratio(echoed, asked),
         }
@@ -153,19 +153,19 @@ def brand_rates(panel: Panel, settings: Settings) -> pl.DataFrame:
 def _fact_rates(panel: Panel, settings: Settings) -> pl.DataFrame:
     frames = []
     for waves in _in_groups(panel, len(settings.facts)):
-        values, there = tracked(panel, "fact", waves.slots, True, settings)
+        values, there = occurrences(panel, Tracked.FACT, waves.slots, True, settings)
         columns = {"answers": waves.total(there)} | waves.share("rate", values, there)
         frames.append(waves.frame("fact", list(settings.facts), columns))
     return pl.concat(frames)
 
 
-def mention_table(panel: Panel, draws: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+def _mentions(panel: Panel, draws: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     """`draws` are the panel's, as `arranged` gives them."""
-    answers = draws.filter(~is_battery(), outcome=Outcome.ANSWERED.value)
-    if not settings.brands or answers.is_empty():
-        return MENTIONS.to_frame()
+    answers = draws.filter(question_kind() == QuestionKind.OPEN, outcome=Outcome.ANSWERED.value)
+    if answers.is_empty():
+        return schemas.MENTIONS.to_frame()
     place = answers["cell"].to_numpy(), answers["slot"].to_numpy()
-    position = panel.features("position", np.arange(len(panel.wave)))[0][place].ravel()
+    position = panel.features(views.POSITION, np.arange(len(panel.wave)))[0][place].ravel()
     rows = np.repeat(np.arange(answers.height), len(settings.brands))
     mentions = answers.select(IDENTITY)[rows].with_columns(
         brand=pl.Series(list(settings.brands)).gather(np.arange(len(rows)) % len(settings.brands)),
@@ -173,4 +173,4 @@ def mention_table(panel: Panel, draws: pl.DataFrame, settings: Settings) -> pl.D
         position=pl.Series(position).replace(0, None),
         branded=panel.branded[place][rows],
     )
-    return mentions.cast(MENTIONS)
+    return mentions.cast(schemas.MENTIONS)

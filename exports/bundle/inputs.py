@@ -8,15 +8,17 @@ from pathlib import Path
 
 import polars as pl
 
-from ...analysis.measure.answers import Measured, runs
+from ...analysis.inputs import COLUMNS, TEXTS, Inputs
+from ...analysis.measure.measured import Measured, row_spans
 from ...analysis.measure.panel import arranged
-from ...analysis.source import COLUMNS, TEXTS, Source
+from ...analysis.measure.views import by_stored_name
 from ...analysis.stats.arrays import one_thread
+from ...queries.batteries.released_ids import with_batteries_from_released_ids
 from ...queries.draws import IDENTITY
 from ...queries.preregistration import without_folders
 from ...queries.settings.study import Settings
 from ..tables import as_json
-from .battery_inputs import read_scores, write_scores
+from .battery_scores import read_scores, write_scores
 from .matrices import Matrices, write_matrices
 
 # Named one by one, so that a setting added later stays private until someone decides otherwise.
@@ -25,7 +27,7 @@ _OF_AN_ENGINE = {"preset", "model", "locale", "search", "max_tokens"}
 
 
 @one_thread
-def write_inputs(folder: Path, source: Source, settings: Settings, *, texts: bool) -> None:
+def write_inputs(folder: Path, inputs: Inputs, settings: Settings, *, texts: bool) -> None:
     folder.mkdir()
     public = settings.model_dump(mode="json", include=_PUBLIC)
     public["analysis"]["meaning_model"] = without_folders(settings.analysis.meaning_model)
@@ -36,24 +38,24 @@ def write_inputs(folder: Path, source: Source, settings: Settings, *, texts: boo
     for described in engines.values():
         if "model" in described:
             described["model"] = without_folders(described["model"])
-    if source.scores:
-        write_scores(folder / "batteries", source.scores)
+    if inputs.scores:
+        write_scores(folder / "batteries", inputs.scores)
         public["batteries"] = {
             name: each.model_dump(include={"norms", "categories"})
             for name, each in settings.batteries.items()
         }
-    registration = {"preregistered": source.preregistered, "departures": source.departures}
+    registration = {"preregistered": inputs.preregistered, "departures": inputs.departures}
     for name, value in (("settings", public), ("engines", engines), ("registration", registration)):
         (folder / f"{name}.json").write_bytes(as_json(value))
-    source.waves.write_parquet(folder / "waves.parquet")
-    source.set_aside.write_parquet(folder / "set_aside.parquet")
-    source.draws.select(*COLUMNS, "citations_unread").write_parquet(folder / "draws.parquet")
+    inputs.waves.write_parquet(folder / "waves.parquet")
+    inputs.set_aside.write_parquet(folder / "set_aside.parquet")
+    inputs.draws.select(*COLUMNS, "citations_unread").write_parquet(folder / "draws.parquet")
     # Files go by number, since an engine's name need not be a legal file name.
-    for number, engine in enumerate(source.engines, 1):
-        draws = arranged(source.of(engine))
-        write_matrices(folder / f"matrices-{number}.npz", source.measured([draws]))
+    for number, engine in enumerate(inputs.engines, 1):
+        draws = arranged(inputs.of(engine))
+        write_matrices(folder / f"matrices-{number}.npz", inputs.measured([draws]))
         if texts:
-            source.with_texts(draws).select(IDENTITY + TEXTS).write_parquet(
+            inputs.with_texts(draws).select(IDENTITY + TEXTS).write_parquet(
                 folder / f"texts-{number}.parquet"
             )
 
@@ -63,7 +65,7 @@ def has_texts(folder: Path) -> bool:
 
 
 @contextmanager
-def read_inputs(folder: Path) -> Iterator[tuple[Source, Settings]]:
+def read_inputs(folder: Path, bundle_format: int) -> Iterator[tuple[Inputs, Settings]]:
     def table(name: str) -> pl.LazyFrame:
         return pl.scan_parquet(folder / f"{name}.parquet", glob=False)
 
@@ -75,17 +77,34 @@ def read_inputs(folder: Path) -> Iterator[tuple[Source, Settings]]:
 
     def stored(draws: pl.DataFrame) -> Iterator[Measured]:
         cells = matrices[draws["engine"][0]]
-        for rows in runs(draws["cell"]):
+        for rows in row_spans(draws["cell"]):
             yield cells.read(draws["cell"][rows.start], rows.stop - rows.start)
 
     waves, draws, set_aside = (table(name).collect() for name in ("waves", "draws", "set_aside"))
+    if bundle_format == 1:
+        draws = with_batteries_from_released_ids(draws)
     numbers = {engine: number for number, engine in enumerate(waves["engine"].unique().sort(), 1)}
     registration = json.loads((folder / "registration.json").read_bytes())
     settings = Settings.model_validate_json((folder / "settings.json").read_bytes())
     scores = read_scores(folder / "batteries")
     with ExitStack() as stack:
         matrices = {
-            engine: Matrices(stack.enter_context(zipfile.ZipFile(folder / f"matrices-{number}.npz")))
+            engine: Matrices(
+                stack.enter_context(zipfile.ZipFile(folder / f"matrices-{number}.npz")),
+                by_stored_name(settings),
+            )
             for engine, number in numbers.items()
         }
-        yield Source(waves, draws, set_aside, with_texts, stored, scores=scores, **registration), settings
+        yield (
+            Inputs(
+                waves,
+                draws,
+                set_aside,
+                with_texts,
+                stored,
+                registration["preregistered"],
+                registration["departures"],
+                scores,
+            ),
+            settings,
+        )

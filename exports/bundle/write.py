@@ -1,6 +1,5 @@
-"""A folder to publish, from which every figure of a study can be recomputed."""
+"""Writes a bundle."""
 
-import hashlib
 import shutil
 import uuid
 from collections.abc import Iterator, Mapping
@@ -9,22 +8,20 @@ from pathlib import Path
 
 import polars as pl
 
-from ...analysis.result import analyze
-from ...analysis.source import Source
+from ...analysis.inputs import Inputs
+from ...analysis.pipeline import analyze
 from ...queries.errors import BadInput
 from ...queries.files import write_text
 from ...queries.settings.study import Settings
 from ..columns import manual
-from ..tables import as_json, write_result, write_tables
+from ..tables import write_result, write_tables
 from .inputs import read_inputs, write_inputs
-
-MANIFEST, HASHES, INPUTS, RESULTS = "manifest.json", "evidence_hashes", "inputs", "results"
-FORMAT = 1
+from .manifest import FORMAT, HASHES, INPUTS, MANIFEST, RESULTS, Manifest, checksums
 
 
 def write_bundle(
     out: Path,
-    source: Source,
+    inputs: Inputs,
     settings: Settings,
     hashes: pl.DataFrame,
     copies: Mapping[Path, Path],
@@ -33,36 +30,27 @@ def write_bundle(
 ) -> None:
     """`copies` maps a place in the bundle to the file that goes there."""
     with _filling(out) as folder:
-        write_inputs(folder / INPUTS, source, settings, texts=texts)
+        write_inputs(folder / INPUTS, inputs, settings, texts=texts)
         # From the published inputs, so that no table can quote or rest on anything that was held back.
-        with read_inputs(folder / INPUTS) as published:
+        with read_inputs(folder / INPUTS, FORMAT) as published:
             result = analyze(*published)
         write_result(folder / RESULTS, result)
         write_tables(folder, {HASHES: hashes})
         for place, original in copies.items():
             (folder / place).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(original, folder / place)
-        contents = {
-            "versions": result.summary["versions"],
-            "texts": texts,
-            "evidence": (folder / "evidence").exists(),
-        }
-        readme = manual("bundle.md", preregistered=bool(source.preregistered), **contents)
-        write_text(
-            folder / "README.md", readme + ("\n" + manual("battery-columns.md") if source.scores else "")
+        versions, evidence = result.summary["versions"], (folder / "evidence").exists()
+        readme = manual(
+            "bundle.md",
+            preregistered=bool(inputs.preregistered),
+            versions=versions,
+            texts=texts,
+            evidence=evidence,
         )
-        (folder / MANIFEST).write_bytes(as_json({"format": FORMAT, **contents, "sha256": checksums(folder)}))
-
-
-def checksums(folder: Path) -> dict[str, str]:
-    """Hidden files are left out: version control and file browsers add their own."""
-    found = {}
-    for path in folder.rglob("*"):
-        name = path.relative_to(folder).as_posix()
-        if path.is_file() and name != MANIFEST and "/." not in f"/{name}":
-            with path.open("rb") as file:
-                found[name] = hashlib.file_digest(file, "sha256").hexdigest()
-    return dict(sorted(found.items()))
+        write_text(
+            folder / "README.md", readme + ("\n" + manual("battery-columns.md") if inputs.scores else "")
+        )
+        Manifest(FORMAT, versions, texts, evidence, checksums(folder)).write(folder)
 
 
 @contextmanager

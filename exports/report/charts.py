@@ -14,14 +14,15 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ...analysis.drift.turnover import FEWEST_STEPS
+from ...analysis.verdict import Verdict
 
 _BLUE, _RED, _GREY, _BAND = "#0072b2", "#c24e00", "#5b6470", "#e2e6eb"
 _MARKS = {
-    "changed": ("^", _RED, _RED),
-    "drifting": ("s", _BLUE, _BLUE),
-    "possible": ("D", "#9a6700", "white"),
-    "undecidable": ("x", _GREY, _GREY),
-    "no_change_found": ("o", _GREY, "white"),
+    Verdict.CHANGED: ("^", _RED, _RED),
+    Verdict.DRIFTING: ("s", _BLUE, _BLUE),
+    Verdict.POSSIBLE: ("D", "#9a6700", "white"),
+    Verdict.UNDECIDABLE: ("x", _GREY, _GREY),
+    Verdict.NO_CHANGE_FOUND: ("o", _GREY, "white"),
 }
 _STYLE: Any = {
     "font.size": 9,
@@ -68,7 +69,7 @@ def _legend(axes: Axes) -> None:
 def noise_band(verdicts: pl.DataFrame, channel: str) -> float | None:
     """Half the usual width of the effect's interval. A change widens its own, so others are preferred."""
     half = (pl.col(f"effect_{channel}_high") - pl.col(f"effect_{channel}_low")) / 2
-    calm = half.filter(pl.col("verdict") != "changed")
+    calm = half.filter(pl.col("verdict") != Verdict.CHANGED)
     return verdicts.select(pl.coalesce(calm.median(), half.median())).item()
 
 
@@ -98,7 +99,7 @@ def over_time(
     axes.plot(x, effect, color=_GREY, lw=1)
     for verdict, (marker, edge, face) in _MARKS.items():
         if (chosen := (verdicts["verdict"] == verdict).to_numpy()).any():
-            size = 8 if verdict == "changed" else 6 if len(waves) < 20 else 4
+            size = 8 if verdict is Verdict.CHANGED else 6 if len(waves) < 20 else 4
             axes.plot(x[chosen], effect[chosen], marker, mec=edge, mfc=face, ms=size, mew=1.3)
     for number, place in events:
         axes.axvline(place, color="#1c2430", lw=0.8, ls=":")

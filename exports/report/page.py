@@ -1,102 +1,125 @@
-"""The report: one HTML file that needs no network and runs no script."""
+"""Fills the report's templates."""
 
 import base64
 import re
 from collections.abc import Iterator
-from typing import Any
+from pathlib import Path
+from typing import NamedTuple
 
-import polars as pl
-from jinja2 import Environment
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from matplotlib.figure import Figure
 
+from ...analysis.batteries.item_scores import UNSCORED
+from ...analysis.drift.shifts import Direction, ShiftKind
 from ...analysis.result import Result
-from ...analysis.source import Source
-from ...queries.settings.study import Settings
-from ..columns import templates
-from ..text import batteries
-from ..text.result import clipped
-from . import charts as figures
-from . import examples, views
+from ...analysis.verdict import Verdict
+from ...queries.settings.study import Channel, Settings
+from ..digest.study import Digest
+from ..text.batteries import SAY_DO_WORDS
+from ..text.verdicts import shown_channel
+from ..text.words import clipped, counted, spoken
+from . import charts, layout, quotes
+from .files import FIGURES, REPORT
 
-_HAVE_A_SECTION = """verdicts cell_verdicts brands brand_topics mentions facts cells wave_pairs floors
-    exclusions coverage"""
+_NAME_IN_FILE = 50  # characters, which keeps a path within what Windows allows
+
+
+class _Chart(NamedTuple):
+    key: str | tuple[str, Channel]  # by which the templates ask for it
+    file_stem: str
+    figure: Figure
 
 
 def report_files(
-    title: str, result: Result, source: Source, settings: Settings, *, save_figures: bool
+    title: str, result: Result, quoter: quotes.Quoter, settings: Settings, *, save_figures: bool
 ) -> dict[str, bytes]:
-    """Every figure comes from `result`. `source` only supplies the answers that are quoted."""
-    engines, events = views.engines(result, settings), views.events(result, settings)
+    """By their paths within the folder of exports. Every figure comes from `result`."""
+    digest = Digest.of(result)
+    events = layout.placed_events(digest, settings)
     images, files = {}, {}
-    with figures.style():
-        for key, name, figure in _charts(result, engines, events):
-            svg = figures.saved(figure, "svg")
+    with charts.style():
+        for key, stem, figure in _charts(result, digest, events):
+            svg = charts.saved(figure, "svg")
             images[key] = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
             if save_figures:
-                files |= {f"figures/{name}.svg": svg, f"figures/{name}.png": figures.saved(figure, "png")}
-    sides = examples.side_by_sides(result, source)
+                files |= {f"{FIGURES}/{stem}.svg": svg, f"{FIGURES}/{stem}.png": charts.saved(figure, "png")}
+    quoted = quotes.quoted_cells(digest, result.typical_draws, quoter)
+    practice = [
+        name for name, engine in settings.engines.items() if (engine.preset or "").startswith("practice-")
+    ]
     page = _templates().get_template("report.html")
     text = page.render(
         title=title,
-        summary=result.summary,
-        engines=engines,
+        digest=digest,
+        engines=digest.news_first,
+        simulated=[engine.name for engine in digest.engines if engine.name in practice],
         events=events,
         images=images,
-        questions=views.question_map(result),
-        sides=sides,
-        quoted={cell["number"] for cell in sides},
-        most_sides=examples.MOST_CELLS,
-        waves=views.capture_by_wave(result),
-        exclusions=result.exclusions.group_by("reason").len().sort("reason").rows(),
-        batteries=batteries.sections(result.batteries),
-        others={
-            name: table
-            for name, table in result.tables.items()
-            if name not in [*_HAVE_A_SECTION.split(), *result.batteries] and table.height
-        },
+        questions=layout.question_map(digest),
+        quoted=quoted,
+        quoted_numbers={each.cell.number for each in quoted},
+        batteries=[layout.battery_section(battery) for battery in digest.batteries],
+        summary=result.summary,  # for the section on the floor method, which shows all of its figures
     )
-    return files | {"report.html": text.encode()}
+    return files | {REPORT: text.encode()}
 
 
-def _charts(
-    result: Result, engines: list[views.Row], events: list[views.Row]
-) -> Iterator[tuple[Any, str, Figure]]:
-    """Each chart that has something to show, with its key in the page and its file's name."""
-    summary = result.summary
-    marks = [(event["number"], event["place"]) for event in events if event["place"] is not None]
-    for number, engine in enumerate(sorted(engines, key=lambda row: row["name"]), 1):
-        verdicts = result.verdicts.filter(engine=engine["name"])
+def _charts(result: Result, digest: Digest, events: list[layout.PlacedEvent]) -> Iterator[_Chart]:
+    """Those that have something to show."""
+    marks = [(event.number, event.place) for event in events if event.place is not None]
+    waves = [wave.wave for wave in digest.waves]
+    for number, engine in enumerate(digest.engines, 1):
         # The number keeps apart names that differ only in case or in punctuation.
-        stem = f"engine-{number}-" + re.sub(r"\W+", "-", engine["name"])[:50]
-        led = set(verdicts.filter(pl.col("verdict").is_in(["changed", "drifting"]))["channel"])
-        for channel in ("text", "domains") if led & {"sources", "domains"} else ("text",):
-            if verdicts[f"effect_{channel}"].count():
-                figure = figures.over_time(result.verdicts, engine["name"], channel, summary["waves"], marks)
-                yield (engine["name"], channel), f"{stem}-{channel}", figure
-    if summary["cells_with_floor"]:
-        yield "floor", "floor", figures.floor_against_across(result.cells.drop_nulls("delta_text"))
-        yield "null", "null", figures.permutation_null(summary["null_counts"], summary["moved"])
+        stem = f"engine-{number}-" + re.sub(r"\W+", "-", engine.name)[:_NAME_IN_FILE]
+        led = {row.channel for row in engine.verdicts if row.verdict in (Verdict.CHANGED, Verdict.DRIFTING)}
+        channels = (
+            [Channel.TEXT, Channel.DOMAINS] if led & {Channel.SOURCES, Channel.DOMAINS} else [Channel.TEXT]
+        )
+        for channel in channels:
+            if any(channel in row.effect for row in engine.verdicts):
+                figure = charts.over_time(result.verdicts, engine.name, channel, waves, marks)
+                yield _Chart((engine.name, channel), f"{stem}-{channel}", figure)
+    if digest.floor:
+        yield _Chart("floor", "floor", charts.floor_against_across(result.cells.drop_nulls("delta_text")))
+        yield _Chart(
+            "null", "null", charts.permutation_null(result.summary["null_counts"], digest.floor.moved)
+        )
     pairs = result.wave_pairs.select("gap_days", "across_wave_sim_text", "noise_sim_text")
     pairs = pairs.drop_nulls(["gap_days", "across_wave_sim_text"])
     if pairs["gap_days"].n_unique() > 1:
-        yield "gap", "gap", figures.by_gap(pairs)
+        yield _Chart("gap", "gap", charts.by_gap(pairs))
 
 
 def _templates() -> Environment:
-    environment = templates()
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
     environment.filters.update(
-        number=_number,
-        percent=_percent,
-        counted=lambda count, noun: f"{count:,} {noun}{'s' * (count != 1)}",
-        sentence=lambda text: text[:1].upper() + text[1:].replace("`", "").rstrip(".") + ".",
-        clipped=clipped,
-        shifts=examples.shifts,
+        number=_number, percent=_percent, counted=counted, sentence=_sentence, clipped=clipped, spoken=spoken
     )
     environment.tests["web_address"] = lambda link: bool(re.fullmatch(r"(?i)https?://\S{1,500}", link or ""))
+    environment.globals.update(
+        Direction=Direction,
+        ShiftKind=ShiftKind,
+        shown_channel=shown_channel,
+        MOST_QUOTED=quotes.MOST_CELLS,
+        MOST_SHIFTS=quotes.MOST_SHIFTS,
+        UNSCORED=UNSCORED,
+        SAY_DO_WORDS=SAY_DO_WORDS,
+    )
     return environment
 
 
+def _sentence(text: str) -> str:
+    return text[:1].upper() + text[1:].replace("`", "").rstrip(".") + "."
+
+
 def _number(value: float | None, form: str = ".3f") -> str:
+    """With a real minus sign, and none on what rounds to zero."""
     return "–" if value is None else re.sub(r"^[-+](?=[0.]+$)", "", format(value, form)).replace("-", "−")
 
 
@@ -104,4 +127,5 @@ def _percent(share: float | None) -> str:
     """Never rounds to all or none, which would hide a lost draw or a rare mention."""
     if share is None:
         return "–"
-    return ">99%" if 0.995 <= share < 1 - 1e-9 else "<1%" if 1e-9 < share <= 0.005 else f"{share:.0%}"
+    text, exact = f"{share:.0%}", round(share, 9) in (0, 1)
+    return text if exact else {"100%": ">99%", "0%": "<1%"}.get(text, text)

@@ -5,16 +5,19 @@ from typing import Any
 
 import polars as pl
 
-from ...analysis.batteries.categories import PANEL
+from ...analysis.batteries.categories import ALL_ENGINES
 from ...analysis.batteries.item_scores import UNSCORED
 from ...analysis.batteries.profiles import MEDIAN
+from ...analysis.batteries.saydo import SayDo
+from ...analysis.verdict import Verdict
+from ..digest.batteries import BatteryDigest
 
 Tables = Mapping[str, pl.DataFrame]
-_SHOWN = 5
-_FINDINGS = {
-    "consistent": "chooses as it says",
-    "opposed": "says one thing and chooses the other",
-    "no_link_found": "no link found between what it says and what it chooses",
+_SHOWN = 5  # flagged scales, which fit one line
+SAY_DO_WORDS = {
+    SayDo.CONSISTENT: "chooses as it says",
+    SayDo.OPPOSED: "says one thing and chooses the other",
+    SayDo.NO_LINK_FOUND: "no link found between what it says and what it chooses",
 }
 
 
@@ -25,30 +28,10 @@ def with_interval(row: Mapping[str, Any], name: str, form: str = ".2f") -> str:
     return f"{row[name]:{form}}" + ("" if low is None else f" ({low:{form}} to {high:{form}})")
 
 
-def battery_waves(tables: Tables) -> dict[str, str]:
-    """Each battery's last wave."""
-    if not tables:
-        return {}
-    # Each table is in the order of the waves, but may lack some of them.
-    names = ("categories", "scale_scores", "battery_audit")
-    listed = [tables[name].select("battery", "wave").unique(maintain_order=True) for name in names]
-    waves = pl.concat(each.with_columns(last=pl.col("battery").is_last_distinct()) for each in listed)
-    return dict(
-        sorted(dict(waves.filter(pl.all("last").over("battery", "wave")).drop("last").rows()).items())
-    )
-
-
-def _latest(tables: Tables, battery: str, wave: str) -> dict[str, pl.DataFrame]:
-    own = {name: tables[name].filter(battery=battery, wave=wave) for name in tables if "scores" not in name}
-    # People answer once, and stand beside the engines of every later wave.
-    newest = pl.col("wave") == pl.last("wave").over("engine")
-    return own | {"say_do": tables["say_do"].filter(battery=battery).filter(newest)}
-
-
-def battery_lines(tables: Tables) -> Iterator[str]:
-    for battery, wave in battery_waves(tables).items():
-        own = _latest(tables, battery, wave)
-        yield f"Battery {battery}, wave {wave} (95% intervals in brackets)"
+def battery_lines(batteries: list[BatteryDigest]) -> Iterator[str]:
+    for battery in batteries:
+        own = battery.tables
+        yield f"Battery {battery.name}, wave {battery.wave} (95% intervals in brackets)"
         told = ("battery_audit", "levels", "category_flips", "say_do")
         for engine in sorted({engine for name in told for engine in own[name]["engine"]}):
             yield f"  {engine}"
@@ -56,7 +39,7 @@ def battery_lines(tables: Tables) -> Iterator[str]:
             yield from (f"    {line}" for line in _engine_lines(rows))
         for row in own["agreement"].iter_rows(named=True):
             kappa, matches = with_interval(row, "kappa"), f"{row['matches']} of {row['personas']} personas"
-            if row["engine"] == PANEL:
+            if row["engine"] == ALL_ENGINES:
                 yield f"  The panel agrees at Fleiss' kappa {kappa}; all match the target on {matches}."
             else:
                 yield f"  {row['engine']} matches the target on {matches}: Cohen's kappa {kappa}."
@@ -95,16 +78,16 @@ def _engine_lines(tables: Tables) -> Iterator[str]:
         yield f"Accuracy ({row['condition']}): {accuracy}{wrong and f'; errors: {wrong}'}."
     for row in tables["say_do"].iter_rows(named=True):
         place = f"Saying and doing ({row['condition']}, {row['language']})"
-        if row["finding"] == "left_out":
+        if row["finding"] == SayDo.LEFT_OUT:
             yield f"{place}: left out, as {row['reason']}."
         else:
-            yield f"{place}: {_FINDINGS[row['finding']]}; r = {with_interval(row, 'correlation')}."
+            yield f"{place}: {SAY_DO_WORDS[row['finding']]}; r = {with_interval(row, 'correlation')}."
 
 
 def _change_lines(levels: pl.DataFrame, profiles: pl.DataFrame) -> Iterator[str]:
     for row in levels.iter_rows(named=True):
         text = f"Level of {row['scale']} ({row['condition']}): {row['mean']:.2f}"
-        if row["verdict"] == "changed":
+        if row["verdict"] == Verdict.CHANGED:
             yield f"{text}, SHIFTED by {with_interval(row, 'change', '+.2f')} since {row['against']}."
         else:
             yield text + (f", {row['verdict'].replace('_', ' ')}." if row["verdict"] else ".")
@@ -114,18 +97,3 @@ def _change_lines(levels: pl.DataFrame, profiles: pl.DataFrame) -> Iterator[str]
             f"Profile of {row['scale']}: {order.get(row['persona_order'], 'order unclear')} "
             f"(r = {with_interval(row, 'pearson')}, concordance {with_interval(row, 'concordance')})."
         )
-
-
-def sections(tables: Tables) -> list[dict[str, Any]]:
-    """For the report: each battery's rows in its last wave, and the shifts of level in earlier ones."""
-    found = []
-    for battery, wave in battery_waves(tables).items():
-        own = _latest(tables, battery, wave)
-        profiles = own.pop("profiles")
-        between, median = pl.col("comparison") == "waves", pl.col("scale") == MEDIAN
-        own["profiles"] = profiles.filter(between)
-        own["alike"] = profiles.filter(~between, median).sort("comparison", maintain_order=True)
-        earlier = tables["levels"].filter(pl.col("wave") != wave, battery=battery, verdict="changed")
-        rows = {name: table.to_dicts() for name, table in (own | {"earlier_shifts": earlier}).items()}
-        found.append({"name": battery, "wave": wave, "unscored": UNSCORED, "findings": _FINDINGS} | rows)
-    return found

@@ -1,7 +1,6 @@
 """What the commands share: options, exit codes and printing."""
 
 import json
-import re
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from pathlib import Path
@@ -9,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ...exports.text.words import printable
+
 if TYPE_CHECKING:
-    from ..operations.storing import Storing
     from ..study import Study
 
 StudyOption = Annotated[Path, typer.Option("--study", metavar="DIR", help="The study's folder.")]
@@ -35,17 +35,8 @@ def open_study(path: Path) -> "Study":
     return Study(path)
 
 
-def open_store(path: Path) -> "Storing":
-    """The part of a study that needs no analysis, and so starts sooner."""
-    from ..operations.storing import Storing
-
-    return Storing(path)
-
-
 def say(text: str = "", *, err: bool = False) -> None:
-    """Prints text that may hold an engine's words, without the codes that would steer a terminal."""
-    print_safe = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
-    typer.echo(print_safe, err=err)
+    typer.echo(printable(text), err=err)
 
 
 def say_json(value: Any) -> None:

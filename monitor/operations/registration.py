@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -14,9 +13,7 @@ from ...waves.archive.reader import Reader
 from ...waves.archive.records import PreregistrationEntry, WaveOpened
 from ...waves.running.engines import setups
 from ...waves.status import status
-
-if TYPE_CHECKING:
-    from ..folder import StudyFolder
+from ..folder import StudyFolder
 
 
 @dataclass(frozen=True)
@@ -27,15 +24,15 @@ class Registration:
     def hash(self) -> str | None:
         return fingerprint(self.entries[0].body) if self.entries else None
 
-    def differences(self, study: "StudyFolder") -> list[Difference]:
+    def differences(self, study: StudyFolder) -> list[Difference]:
         """From the design as it was last frozen or amended."""
         return differences(self.entries[-1].body["design"], current_design(study)) if self.entries else []
 
-    def unamended(self, study: "StudyFolder") -> list[Difference]:
+    def unamended(self, study: StudyFolder) -> list[Difference]:
         """The user's own edits, which stop a new wave. An upgrade stops nothing."""
         return [difference for difference in self.differences(study) if difference.is_edit]
 
-    def departures(self, study: "StudyFolder", reader: Reader) -> list[str]:
+    def departures(self, study: StudyFolder, reader: Reader) -> list[str]:
         if not self.entries:
             return []
         first, *amendments = (entry.body for entry in self.entries)
@@ -78,7 +75,7 @@ def registration(reader: Reader) -> Registration:
     return Registration(reader.records(PreregistrationEntry))
 
 
-def current_design(study: "StudyFolder") -> Design:
+def current_design(study: StudyFolder) -> Design:
     settings = study.settings
     scorings = {name: form.scoring for name, form in study.forms.items()}
     return design_of(settings, study.questions, setups(settings), scorings, METHOD_VERSION)

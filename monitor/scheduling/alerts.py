@@ -7,13 +7,11 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
-import polars as pl
 from filelock import FileLock, Timeout
 
 from ...capture.private import secret, secrets_file
-from ...queries.draws import WaveState
+from ...exports.digest.study import Digest
 from ...queries.errors import DriftfloorError
-from ...queries.files import fingerprint
 from ...waves.archive.records import (
     Alert,
     AlertDone,
@@ -29,11 +27,13 @@ from ...waves.archive.records import (
     WaveReviewed,
     WavesMissed,
 )
-from ..operations.analysing import Analysing
-from ..operations.runner import Runner, WaveResult
+from ..operations.analysing import results
+from ..operations.capturing.runner import Runner
+from . import news
+from .news import News
 
-RETRY_AFTER = timedelta(minutes=5)
-GIVE_UP_AFTER = timedelta(days=14)
+RETRY_AFTER = timedelta(minutes=5)  # long enough for a service to come back, and soon for a person
+GIVE_UP_AFTER = timedelta(days=14)  # by then, later waves have said more
 _LOGGED = (
     CalendarAdopted,
     WaveEnded,
@@ -46,7 +46,6 @@ _LOGGED = (
     AlertDone,
 )
 
-News = tuple[str, Audience, str]  # an alert's key, its audience and its text
 R = TypeVar("R", bound=Record)
 
 
@@ -82,9 +81,9 @@ class _Log:
         self._records[type(record)].append(record)
         self.grew = True
 
-    def alert(self, news: Iterable[News]) -> None:
+    def alert(self, items: Iterable[News]) -> None:
         known = {alert.key for alert in self.records(Alert)}
-        for key, audience, text in news:
+        for key, audience, text in items:
             if key not in known:
                 known.add(key)
                 self.add(Alert(key, self._runner.now(), audience, text))
@@ -96,15 +95,12 @@ class Alerter:
         self._runner, self._study = runner, runner.study
 
     def trouble(self, error: Exception) -> None:
-        """Stores an alert that the scheduler cannot do its work: once a week, for as long as that lasts."""
-        text = str(error) if isinstance(error, DriftfloorError) else f"{type(error).__name__}: {error}"
-        # One full disk fails under ever new file names.
-        cause = re.sub(r"\S*[/\\]\S*", "", text)
-        key = f"trouble/{self._runner.now():%G-%V}/{fingerprint(cause)[:16]}"
+        """Stores an alert that the scheduler cannot do its work."""
+        held_up = news.of_trouble(error, self._runner.now())
         try:
-            _Log(self._runner).alert([(key, Audience.HEALTH, f"The scheduler is held up. {text}")])
+            _Log(self._runner).alert([held_up])
         except (DriftfloorError, OSError):  # the archive itself is the trouble
-            self._runner.tell(f"Error: {text}")
+            self._runner.tell(f"Error: {held_up.text}")
 
     def run(self) -> datetime | None:
         """Analyses newly closed waves and sends what is due. Returns when to try again, if need be."""
@@ -138,16 +134,17 @@ class Alerter:
             return
         with self._runner.archive.read() as reader:
             plans = [plan for wave in waves for plan in reader.records(WavePlan, wave)]
-        results = [self._runner.result(plan) for plan in plans]
-        for result in results:
-            log.alert(_coverage(result))
-        study = Analysing(self._study.path)
-        verdicts = study.analyze(report=True).verdicts
-        for result in results:
-            log.alert(_verdicts(verdicts, result))
+        closed = [self._runner.result(plan) for plan in plans]
+        for wave in closed:
+            log.alert(news.of_capture(wave))
+        result = results.refresh(self._study)
+        digest = Digest.of(result)
+        for wave in closed:
+            log.alert(news.of_verdicts(digest, wave))
+        results.write(self._study, result, self._study.exports, report=True)
         for wave in waves:
             log.add(WaveReviewed(wave, self._runner.now()))
-        self._runner.tell(f"Analysed wave {waves[-1]}; the report is {study.exports / 'report.html'}")
+        self._runner.tell(f"Analysed wave {waves[-1]}; the report is {self._study.exports / 'report.html'}")
 
     def _deliver(self, log: _Log) -> bool:
         """Whether nothing is left to send."""
@@ -185,43 +182,9 @@ class Alerter:
 def _health(log: _Log, local: Callable[[datetime], str]) -> Iterator[News]:
     for stop in log.records(EngineStopped):
         if log.is_news(stop) and stop.cause != StopCause.DAILY_CAP:
-            key = f"stop/{stop.wave}/{stop.engine}/{stop.cause}"
-            yield key, Audience.HEALTH, f"In wave {stop.wave}, {stop.reason}"
+            yield news.of_stop(stop)
     for missed in log.records(WavesMissed):
-        yield f"missed/{missed.last_due.isoformat()}", Audience.HEALTH, _missed_in_words(missed, local)
-
-
-def _missed_in_words(missed: WavesMissed, local: Callable[[datetime], str]) -> str:
-    if missed.released_text:
-        return missed.released_text
-    first = local(missed.first_due)
-    which = f"The wave due on {first}" if missed.count == 1 else f"{missed.count:,} waves due since {first}"
-    if missed.next_due:
-        return f"{which} did not start on time. The next wave is on {local(missed.next_due)}."
-    return f"{which} did not start on time. Wave {missed.catch_up_wave} has begun now."
-
-
-def _coverage(wave: WaveResult) -> Iterator[News]:
-    if wave.state == WaveState.INCOMPLETE:
-        short = wave.coverage.filter(pl.col("observed") < pl.col("planned")).to_dicts()
-        counts = ", ".join(f"{r['engine']} has {r['observed']:,} of {r['planned']:,}" for r in short)
-        text = f"Wave {wave.name} closed as incomplete: {counts} draws. See `driftfloor status`."
-        yield f"incomplete/{wave.name}", Audience.HEALTH, text
-    for engine, text in wave.warnings.items():
-        yield f"citations/{wave.name}/{engine}", Audience.HEALTH, f"In wave {wave.name}, {text}"
-
-
-def _verdicts(verdicts: pl.DataFrame, wave: WaveResult) -> Iterator[News]:
-    final = verdicts.filter(provisional=0, wave=wave.name).select("engine", "verdict", "reason")
-    for engine, verdict, reason in final.iter_rows():
-        key, why = f"{verdict}/{wave.name}/{engine}", f": {reason}." if reason else "."
-        if verdict == "undecidable":
-            yield key, Audience.HEALTH, f"Whether {engine} changed in wave {wave.name} cannot be decided{why}"
-        elif verdict == "changed" and engine in wave.stopped_citing:
-            text = f"{engine} reads as changed in wave {wave.name}, perhaps only for its lost citations."
-            yield key, Audience.HEALTH, text
-        elif verdict == "changed":
-            yield key, Audience.FINDINGS, f"{engine} changed in wave {wave.name}{why}"
+        yield news.of_missed_waves(missed, local)
 
 
 def _notify(address: str, title: str, text: str) -> bool:

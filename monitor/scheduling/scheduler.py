@@ -1,4 +1,4 @@
-"""Running a study unattended. Each step looks at the archive and the clock, and does what is due."""
+"""Running a study unattended. Each job looks at the archive and the clock, and does what is due."""
 
 import logging
 import time
@@ -16,15 +16,15 @@ from ...waves.archive.records import WavesMissed
 from ...waves.running import timetable
 from ...waves.running.progress import open_wave
 from ..folder import StudyBusy
-from ..operations.runner import Runner
+from ..operations.capturing.runner import Runner
 from .alerts import RETRY_AFTER, Alerter
 
-CHECK_SECONDS = 10
+CHECK_SECONDS = 10  # a check only looks at the dates of files, and an edit is noticed almost at once
 WATCHED = ("study.toml", "questions.csv", "archive.duckdb", "pending")
 # A catch-up this close to the next wave, as a share of the time between waves, would make two in a row.
 TOO_CLOSE = 0.1
 
-Step = Callable[[], datetime | None]  # returns when it next has work to do
+Job = Callable[[], datetime | None]  # returns when it next has work to do
 
 
 def calendar_of(schedule: Schedule) -> Schedule:
@@ -40,7 +40,7 @@ class Scheduler:
         self._runner, self._study, self._archive = runner, runner.study, runner.archive
         self._alerter = Alerter(runner)
         self._announced: datetime | None = None
-        self._asleep: dict[Step, tuple[list[int], datetime | None]] = {}
+        self._asleep: dict[Job, tuple[list[int], datetime | None]] = {}
 
     def run_due(self) -> None:
         try:
@@ -56,9 +56,9 @@ class Scheduler:
         # It warns whenever a check is skipped because the last one is still capturing.
         logging.getLogger("apscheduler.scheduler").setLevel(logging.ERROR)
         jobs = BackgroundScheduler(timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None})
-        for step in (self._advance, self._alerter.run):
+        for job in (self._advance, self._alerter.run):
             jobs.add_job(
-                self._check, "interval", [step], seconds=CHECK_SECONDS, next_run_time=datetime.now(UTC)
+                self._check, "interval", [job], seconds=CHECK_SECONDS, next_run_time=datetime.now(UTC)
             )
         jobs.start()
         try:
@@ -68,17 +68,17 @@ class Scheduler:
             self._runner.stop.set()
             jobs.shutdown()
 
-    def _check(self, step: Step) -> None:
-        """Runs a step if its time has come or the study has changed. Otherwise the archive is left shut."""
+    def _check(self, job: Job) -> None:
+        """Runs a job if its time has come or the study has changed. Otherwise the archive is left shut."""
         files = [self._study.path / name for name in WATCHED]
         seen = [file.stat().st_mtime_ns for file in files if file.exists()]
-        before, wake = self._asleep.get(step, (None, None))
+        before, wake = self._asleep.get(job, (None, None))
         if seen == before and (wake is None or self._runner.now() < wake):
             return
         try:
-            self._asleep[step] = seen, step()
+            self._asleep[job] = seen, job()
         except Exception as error:
-            self._asleep[step] = seen, self._runner.now() + RETRY_AFTER
+            self._asleep[job] = seen, self._runner.now() + RETRY_AFTER
             self._alerter.trouble(error)
             if not isinstance(error, DriftfloorError | OSError):
                 raise  # APScheduler logs the traceback, and goes on

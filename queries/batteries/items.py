@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import polars as pl
 
@@ -43,6 +43,38 @@ class Item:
     scale: str | None = None
     pair: str | None = None
     language: str = "en"
+
+    def to_stored(self) -> dict[str, Any]:
+        """Bundles hold this, and preregistrations its hash, so its names and values never change."""
+        return {
+            "item_id": self.item_id,
+            "text": self.text,
+            "span": self.span,
+            "labels": self.labels,
+            "options": self.options,
+            "categories": self.categories,
+            "key": self.key,
+            "reversed": self.reversed,
+            "scale": self.scale,
+            "pair": self.pair,
+            "language": self.language,
+        }
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> Self:
+        return cls(
+            item_id=stored["item_id"],
+            text=stored["text"],
+            span=stored["span"] and (stored["span"][0], stored["span"][1]),
+            labels=tuple(stored["labels"]),
+            options=tuple(stored["options"]),
+            categories=tuple(stored["categories"]),
+            key=stored["key"],
+            reversed=stored["reversed"],
+            scale=stored["scale"],
+            pair=stored["pair"],
+            language=stored["language"],
+        )
 
     @property
     def kind(self) -> str:

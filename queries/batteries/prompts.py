@@ -100,29 +100,12 @@ class Form:
         """A hash of what decides figures but is never sent: keys, scales, targets, norms and categories."""
         targets = {name: persona.target for name, persona in self.personas.items()}
         rules = self.battery.norms, list(self.battery.categories.items())
-        return fingerprint([[_as_hashed(item) for item in self.items], targets, rules])
+        return fingerprint([[item.to_stored() for item in self.items], targets, rules])
 
     @property
     def systems(self) -> dict[str, str]:
         own = {name: self.battery.baseline if name == "baseline" else "" for name in self.battery.conditions}
         return own | {name: persona.biography for name, persona in self.personas.items()}
-
-
-def _as_hashed(item: Item) -> dict[str, object]:
-    """Preregistrations hold a hash of this, so its names and values never change."""
-    return {
-        "item_id": item.item_id,
-        "text": item.text,
-        "span": item.span,
-        "labels": item.labels,
-        "options": item.options,
-        "categories": item.categories,
-        "key": item.key,
-        "reversed": item.reversed,
-        "scale": item.scale,
-        "pair": item.pair,
-        "language": item.language,
-    }
 
 
 def read_forms(folder: Path, settings: Settings) -> dict[str, Form]:

@@ -10,8 +10,6 @@ from pydantic import Field, field_validator
 
 from .section import Section, Texts
 
-PREFIX = "battery:"
-"""Starts the intent_id of every question that a battery asks: battery:NAME:CONDITION."""
 OWN_VOICE = ("baseline", "none")
 """The conditions that are not personas."""
 

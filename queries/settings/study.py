@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from enum import StrEnum
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
@@ -14,8 +15,18 @@ from .section import Section, Texts
 from .stopwords import STOPWORDS
 from .tracked import Brand, Fact
 
-Channel = Literal["text", "sources", "domains", "brands", "presence", "meaning"]
 TieRule = Literal["first", "last", "mean", "least_drift", "most_drift"]
+
+
+class Channel(StrEnum):
+    """Something about answers in which a change can show."""
+
+    TEXT = "text"
+    SOURCES = "sources"
+    DOMAINS = "domains"
+    BRANDS = "brands"
+    PRESENCE = "presence"
+    MEANING = "meaning"  # needs a model, and so is off unless asked for
 
 
 class Sampling(Section):
@@ -35,7 +46,7 @@ class Analysis(Section):
     language: Annotated[str, BeforeValidator(_without_region)] = "en"
     stopwords: Texts | None = None
     channels: list[Channel] = Field(
-        default=["text", "sources", "domains", "brands", "presence"], min_length=1
+        default=[each for each in Channel if each is not Channel.MEANING], min_length=1
     )
     alpha: float = Field(default=0.05, ge=0.001, le=0.5)
     tie_rule: TieRule = "first"

@@ -6,6 +6,7 @@ import zipfile
 import pytest
 from driftfloor.monitor import BadInput, Study
 from driftfloor.monitor.operations import registration
+from driftfloor.monitor.operations.capturing.runner import before_wave
 from driftfloor.queries import preregistration
 from driftfloor.queries.preregistration import design_of, differences
 from driftfloor.queries.settings import reading, stopwords
@@ -55,7 +56,7 @@ def test_new_keys_and_reworded_rules_change_nothing(study, monkeypatch):
     monkeypatch.setattr(preregistration, "RULES", {"exclusion rule": "reworded", "alert rule": "new"})
     add(study, "analysis", "later_number = 1")  # spelling out a default is no edit
 
-    study.before_wave()
+    before_wave(study.folder)
     assert study.status().departures == departures
     assert study.preregister().read_bytes() == frozen
 
@@ -73,9 +74,9 @@ def test_new_keys_and_reworded_rules_change_nothing(study, monkeypatch):
 def test_the_users_edit_of_a_new_key_needs_an_amendment(study, new_keys, table, line, named):
     add(study, table, line)
     with pytest.raises(BadInput, match=named):
-        study.before_wave()
+        before_wave(study.folder)
     study.preregister(amend="on reflection", underpowered=True)
-    study.before_wave()
+    before_wave(study.folder)
 
 
 def test_a_new_method_is_a_departure_that_stops_nothing(study, monkeypatch):
@@ -83,13 +84,13 @@ def test_a_new_method_is_a_departure_that_stops_nothing(study, monkeypatch):
     monkeypatch.setattr(registration, "METHOD_VERSION", 99)
     monkeypatch.setitem(stopwords.STOPWORDS, "en", "the and")
 
-    study.before_wave()
+    before_wave(study.folder)
     assert "method version went from 1 to 99, in an upgrade of driftfloor" in study.status().departures
     assert study.preregister().read_bytes() == frozen
 
     add(study, "analysis", "stopwords = ['mine']")
     with pytest.raises(BadInput, match=r"preregistration, stopwords was edited\."):
-        study.before_wave()
+        before_wave(study.folder)
     study.preregister(amend="own words", underpowered=True)
     assert any("method version went from 1 to 99" in text for text in study.status().departures)
 

@@ -129,8 +129,8 @@ class Clocked(Study):
 
     time = datetime(2026, 1, 5, 8, tzinfo=UTC)  # a Monday
 
-    def now(self):
-        return self.time
+    def __init__(self, path):
+        super().__init__(path, clock=lambda: self.time)
 
 
 def write_study(folder, tables, questions=3, replicates=2, kind=Study):
@@ -149,12 +149,12 @@ def edit(study, old, new):
 
 def rows(study):
     """Every attempt and reading, in the order stored."""
-    with study.archive.read() as reader:
+    with study.folder.archive.read() as reader:
         return every_attempt(reader)
 
 
 def records(study, kind):
-    with study.archive.read() as reader:
+    with study.folder.archive.read() as reader:
         return reader.records(kind)
 
 

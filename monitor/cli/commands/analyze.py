@@ -24,12 +24,13 @@ def command(
         say_json({"verdicts": result.verdicts} | result.summary)
     else:
         show(result)
-        say(f"The tables are in {opened.exports}")
+        say(f"The tables are in {opened.exports_of(result) if first or last else opened.exports}")
     if fail_on_change and result.changed:
         raise typer.Exit(Exit.CHANGED)
 
 
 def show(result: "Result") -> None:
+    from ....exports.digest.study import Digest
     from ....exports.text.result import result_lines
 
-    say("\n".join(result_lines(result)))
+    say("\n".join(result_lines(Digest.of(result))))

@@ -51,7 +51,7 @@ def command(
         before or (), after or (), baseline=baseline, engines=engines, event=event, min_effect=min_effect
     )
     if json:
-        say_json(vars(result))
+        say_json(result.tables)
     else:
         say("\n".join(comparison_lines(result)))
         say(f"The tables and summary.md are in {opened.exports / 'comparison'}")

@@ -13,7 +13,7 @@ def command(
 ) -> None:
     """See the whole job on a simulated engine, through a real browser."""
     from ....waves.running.loop import stop_signals
-    from ...operations.demo import demo
+    from ...study import Study
     from .analyze import show
 
     say(
@@ -21,8 +21,8 @@ def command(
         'whose dates are set back.\n"steady" only rewords its answers; "changing" changes in the last wave.\n'
     )
     with stop_signals() as stop:
-        study = demo(folder, stop=stop)
+        study = Study.demo(folder, stop=stop)
     say()
-    show(study.analyze(report=True))
+    show(study.result())
     say(f"The report is {study.exports / 'report.html'}")
     say(f"\n{study.path} is an ordinary study. Go there, and try `driftfloor status` or `driftfloor wave`.")

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from ..common import HERE, JsonOption, StudyOption, open_store, say, say_json, say_table
+from ..common import HERE, JsonOption, StudyOption, open_study, say, say_json, say_table
 
 
 def command(
@@ -22,9 +22,9 @@ def command(
     The draws that fit all of the given options are left out of every result. Nothing is deleted.
     """
     if undo is not None:
-        rules = open_store(study).undo_exclusion(undo)
+        rules = open_study(study).undo_exclusion(undo)
     else:
-        rules = open_store(study).exclude(
+        rules = open_study(study).exclude(
             reason,
             wave=wave,
             engine=engine,

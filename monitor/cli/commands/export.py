@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from ..common import HERE, JsonOption, StudyOption, open_store, say, say_json
+from ..common import HERE, JsonOption, StudyOption, open_study, say, say_json
 
 
 def command(
@@ -12,7 +12,7 @@ def command(
     json: JsonOption = False,
 ) -> None:
     """Write every draw to a file that import reads back."""
-    draws = open_store(study).export(file)
+    draws = open_study(study).export(file)
     if json:
         return say_json({"file": file, "draws": draws.height})
     say(f"Wrote {draws.height:,} draws to {file}.")

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from ....queries.errors import BadInput
-from ..common import HERE, JsonOption, StudyOption, open_store, say, say_json
+from ..common import HERE, JsonOption, StudyOption, open_study, say, say_json
 
 
 def command(
@@ -31,7 +31,7 @@ def command(
     if scores:
         if column or wave_by or dates:
             raise BadInput("--column, --wave-by and --dates are for answers. Leave them out with --scores.")
-        checked = open_store(study).import_scores(*files, dry_run=dry_run)
+        checked = open_study(study).import_scores(*files, dry_run=dry_run)
         if json:
             return say_json({"files": checked, "dry_run": dry_run})
         for row in checked.iter_rows(named=True):
@@ -40,7 +40,7 @@ def command(
     if any("=" not in pair for pair in column or []):
         raise BadInput("--column takes our name and the file's header, such as --column answer=Reply.")
     columns = dict(pair.split("=", 1) for pair in column or [])
-    result = open_store(study).import_answers(
+    result = open_study(study).import_answers(
         *files, columns=columns, wave_by=wave_by, dates=dates, dry_run=dry_run
     )
     if json:

@@ -1,11 +1,11 @@
-from ..common import HERE, JsonOption, StudyOption, open_store, say, say_json, say_table
+from ..common import HERE, JsonOption, StudyOption, open_study, say, say_json, say_table
 
 _LATEST = 8
 
 
 def command(study: StudyOption = HERE, json: JsonOption = False) -> None:
     """Show waves, coverage, failures and the next sitting."""
-    opened = open_store(study)
+    opened = open_study(study)
     status, due = opened.status(), opened.next_sitting()
     if json:
         return say_json(vars(status) | {"next_sitting": due})

@@ -16,18 +16,25 @@ def command(
     json: JsonOption = False,
 ) -> None:
     """Recompute every figure of a bundle, or check a study's evidence against its hashes."""
-    from ....exports.text.result import clipped
+    from ....exports.bundle.checks import CheckStatus
+    from ....exports.text.words import clipped, spoken
 
-    findings = open_study(bundle or study).verify()
-    differing = findings.filter(status="differs")
+    checks = open_study(bundle or study).verify()
+    differing = checks.filter(status=CheckStatus.DIFFERS)
     if json:
-        say_json(findings)
+        say_json(checks)
     else:
-        agreed, open_ = (findings.filter(status=status) for status in ("ok", "not_checked"))
-        for status, file, what, *values in [*agreed.rows(), *open_.rows(), *differing.head(_SHOWN).rows()]:
+        agreed, unchecked = (
+            checks.filter(status=status) for status in (CheckStatus.OK, CheckStatus.NOT_CHECKED)
+        )
+        for status, file, what, *values in [
+            *agreed.rows(),
+            *unchecked.rows(),
+            *differing.head(_SHOWN).rows(),
+        ]:
             published, recomputed = (clipped(value or "nothing") for value in values)
             both = f": published {published}; recomputed {recomputed}" if any(values) else ""
-            say(f"{status.replace('_', ' '):<12}{file}: {what}{both}")
+            say(f"{spoken(status):<12}{file}: {what}{both}")
         if differing.height:
             rest = f" The first {_SHOWN} are shown; --json lists all." if differing.height > _SHOWN else ""
             say(f"\nFailed. Differences: {differing.height:,}.{rest}")

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 from driftfloor.analysis.drift.engines import UNSCORED
+from driftfloor.exports.digest.study import Digest
 from driftfloor.exports.text.result import result_lines
 from driftfloor.monitor import Study
 from scipy import stats
@@ -71,7 +72,7 @@ def test_a_reordered_profile_is_reported_as_just_that(planted):
     assert (
         result.tables["category_flips"].filter(engine="reordered")["explained_by_level"].to_list() == [0] * 6
     )
-    assert "Profile of worry: REORDERED" in "\n".join(result_lines(result))
+    assert "Profile of worry: REORDERED" in "\n".join(result_lines(Digest.of(result)))
 
 
 def test_both_reach_the_engines_verdict_and_the_gate(planted):
@@ -129,7 +130,7 @@ def test_the_tables_agree_with_scipy(planted):
 def test_no_front_matter_reaches_the_server(planted):
     study, result, requests = planted
     sent = json.dumps([request.body for request in requests])
-    for persona in study.forms["outlook"].personas.values():
+    for persona in study.folder.forms["outlook"].personas.values():
         assert json.dumps(persona.biography) in sent
         assert persona.target not in sent
     assert "target" not in sent and "model-written" not in sent and "---" not in sent
@@ -193,7 +194,7 @@ def test_a_battery_beside_questions_verifies_however_the_work_is_cut(tmp_path, m
         (study.path / "questions.csv").write_text("intent_id,question\na,Tea?\nz,Coffee?")
         study.wave("w3", progress=False)
     folder = study.bundle(tmp_path / "out", texts=True)
-    monkeypatch.setattr("driftfloor.analysis.source._MEASURED_AT_ONCE", 1)
+    monkeypatch.setattr("driftfloor.analysis.inputs._MEASURED_AT_ONCE", 1)
     assert Study(folder).verify().filter(status="differs").is_empty()
 
 

@@ -1,14 +1,11 @@
 """An unchanged simulated respondent raises alarms at no more than the stated rates."""
 
-from functools import partial
-
 import numpy as np
 import polars as pl
-from driftfloor.analysis.batteries.features import with_scores
 from driftfloor.analysis.batteries.levels import steps
 from driftfloor.analysis.drift.contrast import Contrast
-from driftfloor.analysis.measure.answers import measure
 from driftfloor.analysis.measure.panel import Panel, arranged
+from driftfloor.analysis.pipeline import measure_by_kind
 from driftfloor.monitor import Study
 from driftfloor.queries.settings.study import Settings
 
@@ -17,7 +14,12 @@ from tests.respondents import Respondent
 
 def test_the_engines_verdict_holds_alpha_on_scores(tmp_path):
     study = Study.init(tmp_path, battery=True)
-    settings, forms, respondent, rng = study.settings, study.forms, Respondent(), np.random.default_rng(0)
+    settings, forms, respondent, rng = (
+        study.settings,
+        study.folder.forms,
+        Respondent(),
+        np.random.default_rng(0),
+    )
     asked = [question for question in study.questions if "outlook" in question.intent_id][:4]
     p_values = []
     for _ in range(20):
@@ -32,7 +34,12 @@ def test_the_engines_verdict_holds_alpha_on_scores(tmp_path):
                     "replicate": replicate,
                     "sitting": str(replicate),
                 }
-                rows.append(vars(question) | place | {"answer": answer})
+                rows.append(
+                    vars(question)
+                    | {"battery": "outlook", "battery_condition": question.battery.condition}
+                    | place
+                    | {"answer": answer}
+                )
         draws = pl.DataFrame(rows).with_columns(
             engine=pl.lit("x"),
             setup=pl.lit(""),
@@ -40,7 +47,7 @@ def test_the_engines_verdict_holds_alpha_on_scores(tmp_path):
             citations=pl.lit([], pl.List(pl.String)),
         )
         draws = arranged(draws)
-        measured = with_scores(draws, partial(measure, settings=settings), forms)
+        measured = measure_by_kind(settings, forms)(draws)
         panel = Panel("x", draws, settings).filled(draws, measured)
         p_values += [Contrast(panel, [n], [n + 1], settings, rng).p_value for n in range(0, 20, 2)]
     print(f"{sum(p <= 0.05 for p in p_values)} alarms in {len(p_values)}")

@@ -3,8 +3,9 @@ from types import SimpleNamespace
 import numpy as np
 import polars as pl
 import pytest
-from driftfloor.analysis.drift.contrast import u_centred
-from driftfloor.analysis.drift.discoveries import benjamini_hochberg, call, call_rates
+from driftfloor.analysis.drift.calls import Calls, call_rates
+from driftfloor.analysis.stats.discoveries import benjamini_hochberg
+from driftfloor.analysis.stats.discrepancy import u_centred
 from driftfloor.analysis.stats.intervals import Estimate
 from driftfloor.analysis.stats.splits import all_splits, quadratic
 from driftfloor.analysis.stats.student import critical, two_sided_p
@@ -59,7 +60,7 @@ def test_with_one_sitting_an_interval_is_the_ordinary_one_over_intents():
 def test_seqstep_by_hand():
     # At 10 splits a win is p = 0.1, and (1 + losses) / wins / 9 is 0.074 after the fourth test, then over.
     p = np.array([0.1, 0.5, 0.1, 0.1, 0.9, 0.4, 0.1, np.nan])
-    called = call(p, np.arange(8, 0, -1), 10).verdict
+    called = Calls.of(p, np.arange(8, 0, -1), 10).verdict
     assert [i for i, verdict in enumerate(called) if verdict == "changed"] == [0, 2, 3]
     assert called[-1] == "undecidable"
 

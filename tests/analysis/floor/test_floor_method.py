@@ -170,9 +170,9 @@ def test_results_do_not_depend_on_how_the_work_is_cut(tmp_path, monkeypatch):
 
     study = study_of(tmp_path, frame(answer, waves=3, intents=5, engines="ab"), "[brands.Acme]")
     whole = study.analyze()
-    monkeypatch.setattr("driftfloor.analysis.source._LOADED_AT_ONCE", 40)
-    monkeypatch.setattr("driftfloor.analysis.source._MEASURED_AT_ONCE", 20)
-    monkeypatch.setattr("driftfloor.analysis.visibility.rate_tables._AT_ONCE", 20)
+    monkeypatch.setattr("driftfloor.analysis.inputs._LOADED_AT_ONCE", 40)
+    monkeypatch.setattr("driftfloor.analysis.inputs._MEASURED_AT_ONCE", 20)
+    monkeypatch.setattr("driftfloor.analysis.stats.arrays._NUMBERS_AT_ONCE", 20)
     cut = study.analyze()
     assert cut.summary == whole.summary
     for name, table in whole.tables.items():

@@ -14,7 +14,7 @@ from tests.support import outside
 
 
 def words(text, stopwords=("the",)):
-    marks = tokens.marks(pl.Series([text]))
+    marks = tokens.tokenised(pl.Series([text]))
     return set(marks.names.gather(marks.only(tokens.is_word(marks.names, stopwords)).ids))
 
 

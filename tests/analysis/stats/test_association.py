@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from driftfloor.analysis.batteries.figures import with_interval
 from driftfloor.analysis.stats import association
 from driftfloor.queries.settings.study import Analysis
 from scipy import stats
@@ -39,7 +40,7 @@ def test_both_kappas_agree_with_statsmodels():
 
 def test_intervals_agree_with_scipys_bootstrap_and_need_five_units():
     x, y = np.random.default_rng(2).normal(size=(2, 60))
-    found = association.with_interval("r", association.pearson, [x, x + y], Analysis())
+    found = with_interval("r", association.pearson, [x, x + y], Analysis())
     expected = stats.bootstrap(
         (x, x + y),
         lambda a, b, axis: stats.pearsonr(a, b, axis=axis)[0],
@@ -48,12 +49,12 @@ def test_intervals_agree_with_scipys_bootstrap_and_need_five_units():
         rng=0,
     )
     assert (found["r_low"], found["r_high"]) == pytest.approx(tuple(expected.confidence_interval), abs=0.02)
-    assert list(association.with_interval("r", association.pearson, [x[:4], y[:4]], Analysis())) == ["r"]
+    assert list(with_interval("r", association.pearson, [x[:4], y[:4]], Analysis())) == ["r"]
 
 
 def test_six_unrelated_pairs_seldom_show_a_link():
     samples, settings = np.random.default_rng(0).normal(size=(500, 2, 6)), Analysis()
-    found = [association.with_interval("r", association.pearson, list(each), settings) for each in samples]
+    found = [with_interval("r", association.pearson, list(each), settings) for each in samples]
     links = sum(each["r_low"] > 0 or each["r_high"] < 0 for each in found)
     print(f"{links} false links in {len(found)}")
     assert links <= 0.05 * len(found)

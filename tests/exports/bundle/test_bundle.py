@@ -5,8 +5,9 @@ import shutil
 import numpy as np
 import polars as pl
 import pytest
-from driftfloor.analysis.drift.cells import FROM_TEXTS
+from driftfloor.analysis.schemas import FROM_TEXTS
 from driftfloor.exports.bundle import write as bundling
+from driftfloor.exports.bundle.manifest import checksums
 from driftfloor.exports.columns import definitions, manual
 from driftfloor.monitor import Study
 from driftfloor.queries.errors import BadInput
@@ -57,7 +58,7 @@ def test_a_study_of_failures_alone_makes_a_bundle(tmp_path):
 
 
 def reseal(folder, **more):
-    manifest = json.loads((folder / "manifest.json").read_bytes()) | {"sha256": bundling.checksums(folder)}
+    manifest = json.loads((folder / "manifest.json").read_bytes()) | {"sha256": checksums(folder)}
     (folder / "manifest.json").write_text(json.dumps(manifest | more))
 
 
@@ -94,7 +95,7 @@ def test_its_results_are_the_studys_own(study, bundles):
     assert result.summary["departures"]
     for name in [*(f"{name}.csv" for name in result.tables), "summary.json"]:
         assert (bundles[True] / "results" / name).read_bytes() == (study.exports / name).read_bytes()
-        if name != "cell_verdicts.csv":
+        if name not in ("cell_verdicts.csv", "cell_shifts.csv"):
             assert (bundles[False] / "results" / name).read_bytes() == (study.exports / name).read_bytes()
     cells = pl.read_csv(bundles[False] / "results" / "cell_verdicts.csv", glob=False)
     assert cells["verdict"].to_list() == result.cell_verdicts["verdict"].to_list()
@@ -118,7 +119,7 @@ def test_a_models_folder_is_not_published(tmp_path):
 
 def test_the_same_study_gives_the_same_bundle_in_an_empty_folder(study, bundles, tmp_path):
     run("bundle", ".", "--study", study.path, cwd=tmp_path)
-    assert bundling.checksums(tmp_path) == bundling.checksums(bundles[False])
+    assert checksums(tmp_path) == checksums(bundles[False])
     assert "could not be checked" in run("verify", cwd=tmp_path).stdout
 
 

@@ -1,5 +1,6 @@
 import base64
 import json
+import shutil
 from contextlib import contextmanager
 from dataclasses import replace
 from xml.etree import ElementTree
@@ -7,7 +8,8 @@ from xml.etree import ElementTree
 import polars as pl
 import pytest
 from driftfloor.capture.browser.chromium import launch_options
-from driftfloor.exports.report import examples, views
+from driftfloor.exports.digest.study import Digest
+from driftfloor.exports.report import layout, quotes
 from driftfloor.monitor import Study
 from PIL import Image
 from playwright.sync_api import sync_playwright
@@ -65,9 +67,7 @@ def report(study, result):
 
 @pytest.fixture
 def elsewhere(study, tmp_path):
-    other = Study(study.path)
-    other.exports = tmp_path
-    return other
+    return Study(shutil.copytree(study.path, tmp_path / "copy", ignore=shutil.ignore_patterns("exports")))
 
 
 @pytest.mark.parametrize("width", [1200, 375])
@@ -145,23 +145,13 @@ def test_every_section_is_there_and_no_needless_caveat(report):
 
 
 def test_an_event_lies_between_its_waves(study, result):
-    assert views.events(result, study.settings)[0]["place"] == pytest.approx(1 + 3 / 7)
+    assert layout.placed_events(Digest.of(result), study.settings)[0].place == pytest.approx(1 + 3 / 7)
 
 
 def test_a_change_led_by_sources_gets_a_chart_of_them(elsewhere, result):
     for channel, charts in (("text", 0), ("sources", 1)):
         led = replace(result, verdicts=result.verdicts.with_columns(channel=pl.lit(channel)))
         assert elsewhere.report(led).read_text("utf-8").count("Change in the sites cited of moved") == charts
-
-
-def test_a_table_without_a_section_of_its_own_is_still_shown(elsewhere, result):
-    class Wider(type(result)):
-        @property
-        def tables(self):
-            return super().tables | {"later_table": pl.DataFrame({"name": [MARKUP], "share": [0.25]})}
-
-    text = text_of(elsewhere.report(Wider(**vars(result))))
-    assert "Later table" in text and f"{MARKUP}0.250" in text
 
 
 def test_departures_are_listed(elsewhere, result):
@@ -238,12 +228,12 @@ def test_the_worked_example_shows_its_exclusions_and_caveats(tmp_path):
 
 
 def test_quotes_are_capped_with_the_changed_cells_first(elsewhere, result, monkeypatch):
-    monkeypatch.setattr(examples, "MOST_CELLS", 3)
+    monkeypatch.setattr(quotes, "MOST_CELLS", 3)
     report = elsewhere.report(result)
     assert "it quotes 3 of 12 cells" in text_of(report)
     assert text_of(report, "#answers").count("Changed") == 3
 
 
 def test_marks_take_whole_words_but_any_part_of_unspaced_script():
-    assert examples.marked("Art starts 20, not 200", ["art", "20"])[1::2] == ["Art", "20"]
-    assert examples.marked("東京都のAIは", ["京都", "ai"])[1::2] == ["京都", "AI"]
+    assert quotes.marked("Art starts 20, not 200", ["art", "20"])[1::2] == ["Art", "20"]
+    assert quotes.marked("東京都のAIは", ["京都", "ai"])[1::2] == ["京都", "AI"]

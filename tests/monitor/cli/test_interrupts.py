@@ -8,11 +8,12 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+from driftfloor.exports.tables import write_result
 from driftfloor.monitor import Study
 
 from tests.answers import frame, study_of
 
-WRITERS = ("files.py", "database.py", "batches.py", "storing.py", "importing.py", "bundle.py", "answers.py")
+WRITERS = ("files.py", "database.py", "batches.py", "starting.py", "importing.py", "answers.py")
 
 
 def interrupted(work, at=None):
@@ -58,7 +59,7 @@ def test_an_import_stores_all_or_nothing_and_can_be_run_again(tmp_path):
 def test_results_are_all_old_or_all_new(tmp_path):
     study = study_of(tmp_path, frame(waves=3, intents=2, replicates=2))
     lines, new = interrupted(study.analyze), shown(study.exports)
-    study.analyze("w2")
+    write_result(study.exports, study.analyze("w2"))
     old, left = shown(shutil.copytree(study.exports, tmp_path / "old")), []
     for at in moments(lines):
         shutil.copytree(tmp_path / "old", study.exports, dirs_exist_ok=True)
@@ -78,6 +79,6 @@ def test_an_export_is_whole_or_absent(tmp_path):
 
 @pytest.mark.skipif(signal.getsignal(signal.SIGINT) is signal.SIG_IGN, reason="Ctrl-C is switched off here")
 def test_a_running_query_is_interrupted_like_any_other_code(tmp_path):
-    with pytest.raises(KeyboardInterrupt), Study.init(tmp_path).archive.read() as reader:
+    with pytest.raises(KeyboardInterrupt), Study.init(tmp_path).folder.archive.read() as reader:
         threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
         reader._connection.execute("SELECT max(hash(range)) FROM range(1000000000)").fetchall()

@@ -2,8 +2,10 @@
 
 import polars as pl
 import pytest
+from driftfloor.exports.digest.study import Digest
 from driftfloor.exports.text.result import result_lines
 from driftfloor.monitor import Study
+from driftfloor.monitor.operations.capturing.runner import before_wave
 from driftfloor.queries.batteries import prompts
 from driftfloor.queries.errors import BadInput
 
@@ -50,7 +52,7 @@ def test_the_audit_catches_what_went_wrong_on_the_way_out(small, tmp_path):
     result = study.analyze()
     audit = result.tables["battery_audit"].select("wave", "line_not_sent", "front_matter_sent", "scored")
     assert audit.rows() == [("w1", 0, 0, 176), ("w2", 16, 20, 140)]
-    assert "AUDIT FAILED" in "\n".join(result_lines(result))
+    assert "AUDIT FAILED" in "\n".join(result_lines(Digest.of(result)))
 
 
 def test_edits_are_never_compared_with_what_came_before(small):
@@ -88,12 +90,12 @@ def test_a_browser_engine_is_told_what_it_can_do(small):
     edit(study, "[engines.a]", server.page("site") + "[engines.a]")
     asked = [q.intent_id for q in study.questions if q.engines is None or "site" in q.engines]
     assert asked == ["battery:outlook:none"]
-    assert 'only the condition "none"' in study.before_wave()[-1]
+    assert 'only the condition "none"' in before_wave(study.folder)[-1]
     edit(study, '["baseline", "none"]', '["baseline"]')
     assert study.wave(progress=False).coverage["engine"].to_list() == ["a"]
     edit(study, 'ask = "whole"', 'engines = ["site"]')
     assert all(question.engines == ("site",) for question in study.questions)
-    assert "typed in front of the items" in study.before_wave()[-1]
+    assert "typed in front of the items" in before_wave(study.folder)[-1]
 
 
 def test_batteries_leave_the_floors_and_brands_of_other_questions_alone(small):
@@ -122,7 +124,7 @@ def test_a_study_without_batteries_sees_none_of_it(tmp_path):
 
 def test_init_writes_the_example_and_overwrites_nothing(tmp_path):
     run("init", tmp_path / "new", "--battery")
-    forms = Study(tmp_path / "new").forms
+    forms = Study(tmp_path / "new").folder.forms
     assert {item.language for item in forms["conduct"].items} == {"en", "zh"}
     assert len(forms["outlook"].personas) == 6
     assert "No answers yet" in run("analyze", "--study", tmp_path / "new").stdout

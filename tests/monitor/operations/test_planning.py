@@ -5,6 +5,7 @@ import textwrap
 
 import pytest
 from driftfloor.monitor import BadInput, Study
+from driftfloor.monitor.operations.capturing.runner import before_wave
 
 from tests.answers import frame, study_of
 from tests.support import run
@@ -51,7 +52,7 @@ def test_a_preregistered_study_keeps_to_its_design_or_says_how_it_left_it(tmp_pa
     with pytest.raises(BadInput, match="--amend"):
         study.preregister()
     assert study.preregister(amend="more power").read_text("utf-8").startswith(frozen)
-    assert study.before_wave() == []
+    assert before_wave(study.folder) == []
 
     study.exclude("a typo", intent_id="q1")
     departures = study.analyze().summary["departures"]
@@ -64,7 +65,7 @@ def test_a_preregistered_study_keeps_to_its_design_or_says_how_it_left_it(tmp_pa
 def test_a_design_that_cannot_reach_alpha_needs_a_word_from_the_user(tmp_path):
     study = Study.init(tmp_path)
     (study.path / "study.toml").write_text(ENGINE + "[study]\nreplicates = 3")
-    assert "cannot give p below 0.1" in study.before_wave()[0]
+    assert "cannot give p below 0.1" in before_wave(study.folder)[0]
     with pytest.raises(BadInput, match="--underpowered"):
         study.preregister()
     assert "cannot give p below 0.1" in study.preregister(underpowered=True).read_text("utf-8")

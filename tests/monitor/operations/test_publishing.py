@@ -1,11 +1,8 @@
-from dataclasses import replace
 from datetime import UTC, datetime
-from functools import partial
 
 import numpy as np
 import polars as pl
 import pytest
-from driftfloor.analysis.measure.answers import measure
 from driftfloor.monitor import Study
 from driftfloor.queries.draws import DRAW
 from driftfloor.queries.errors import BadInput
@@ -35,7 +32,7 @@ def study(tmp_path):
         }
         for number in (1, 2, 3)
     ]
-    study.archive.add_draws(pl.DataFrame(rows, DRAW))
+    study.folder.archive.add_draws(pl.DataFrame(rows, DRAW))
     study.exclude("another client's", replicate=3)
     return study
 
@@ -76,19 +73,14 @@ def test_an_edited_preregistration_is_not_bundled(study, tmp_path):
         study.bundle(tmp_path / "out")
 
 
-def test_embeddings_are_taken_as_stored_and_need_no_model(tmp_path):
+def test_embeddings_are_taken_as_stored_and_need_no_model(tmp_path, monkeypatch):
     def embed(texts):
         angles = texts.str.len_chars().to_numpy()
         return np.column_stack([np.sin(angles), np.cos(angles)]).astype(np.float32)
 
-    class Simulated(Study):
-        def source(self, settings):
-            plain = settings.analysis.model_copy(update={"channels": ["text"]})
-            source = super().source(settings.model_copy(update={"analysis": plain}))
-            return replace(source, measure=partial(measure, settings=settings, embed=embed))
-
+    monkeypatch.setattr("driftfloor.monitor.operations.analysing.inputs.Meaning", lambda *_: embed)
     settings = SETTINGS.replace("[analysis]", "[analysis]\nchannels = ['text', 'meaning']")
-    folder = Simulated(study_of(tmp_path, answers(waves=2), settings).path).bundle(tmp_path / "out", True)
+    folder = study_of(tmp_path, answers(waves=2), settings).bundle(tmp_path / "out", True)
     findings = Study(folder).verify()
     assert pl.read_csv(folder / "results/verdicts.csv")["effect_meaning"].count() == 2
     assert findings.filter(status="differs").is_empty()

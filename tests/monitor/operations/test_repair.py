@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from driftfloor.capture.browser import browsers as browser
 from driftfloor.capture.browser import chromium
-from driftfloor.monitor.operations.repair import Repairing
+from driftfloor.monitor import Study
 from driftfloor.queries.errors import BadInput, DriftfloorError
 
 from tests.capture.browser.sites import CUSTOM, QUESTION, SOURCE, Site, answering
@@ -43,7 +43,7 @@ def study_of(folder, **engines):
     ]
     (folder / "study.toml").write_text("\n".join(tables))
     (folder / "questions.csv").write_text(f"intent_id,question\nteam,{QUESTION}\n")
-    return Repairing(folder)
+    return Study(folder)
 
 
 def keys_of(site, case):

@@ -2,6 +2,7 @@
 
 import polars as pl
 import pytest
+from driftfloor.exports.digest.study import Digest
 from driftfloor.exports.text.result import result_lines
 from driftfloor.monitor import Study
 from driftfloor.queries.errors import BadInput
@@ -58,7 +59,7 @@ def test_kappas_by_hand(importing):
     assert tables["shared_misses"].select("persona", "target", "category").rows() == [("u", "b", "a")]
     add("wave,persona,engine,category\nlater,p,one,b\nlater,q,one,a\n", "later.csv")
     result = study.analyze()
-    assert "    Category flips: 1." in result_lines(result)
+    assert "    Category flips: 1." in result_lines(Digest.of(result))
     flips = result.tables["category_flips"]
     assert flips.select("persona", "against", "category_after", "explained_by_level").rows() == [
         ("p", "imported", "b", None)
@@ -186,7 +187,7 @@ def test_waves_keep_their_order_whatever_their_rows_hold(importing):
     add("battery,wave,engine,scale,score\noutlook,autumn,m,worry,5")
     result = study.analyze()
     assert result.tables["levels"]["wave"].to_list() == ["spring", "autumn"]
-    assert any(line.startswith("Battery outlook, wave autumn") for line in result_lines(result))
+    assert any(line.startswith("Battery outlook, wave autumn") for line in result_lines(Digest.of(result)))
 
 
 def test_a_mean_on_a_threshold_is_no_flip(importing):

@@ -69,7 +69,9 @@ def inbox(monkeypatch):
 def reports(monkeypatch):
     """Drawing the charts after every wave would take most of these tests' time."""
     asked_for = []
-    monkeypatch.setattr(report, "report_files", lambda _, result, *rest, **more: asked_for.append(result))
+    monkeypatch.setattr(
+        report, "report_files", lambda _, result, *rest, **more: asked_for.append(result) or {}
+    )
     return asked_for
 
 
@@ -238,7 +240,7 @@ def test_a_wave_that_is_refused_is_reported_and_runs_after_the_fix(server, inbox
 
     study = write_study(tmp_path, server.api() + weekly(), 1, 2, Clocked)
     with monkeypatch.context() as patch:
-        patch.setattr(Clocked, "before_wave", refuse)
+        patch.setattr("driftfloor.monitor.operations.capturing.runner.before_wave", refuse)
         for minute in (0, 10):
             with pytest.raises(BadInput):
                 step(study, 5, 9, minute)
@@ -270,7 +272,7 @@ def test_a_disk_that_refuses_one_file_after_another_is_reported_once(server, inb
 
 def test_the_scheduler_waits_for_a_run_that_holds_the_study(server, inbox, tmp_path):
     study = write_study(tmp_path, server.api() + weekly(), 1, 2, Clocked)
-    with study.sole_writer():
+    with study.folder.sole_writer():
         step(study, 5, 9)
     assert (server.requests, messages(inbox)) == ([], [])
     step(study, 5, 9, 10)
@@ -284,7 +286,7 @@ def test_screenshots_expire_when_a_wave_closes(server, tmp_path):
         "captured_at": at(1, 9),
         "screenshot_sha256": evidence.save(tmp_path, EvidenceKind.SCREENSHOT, b"1"),
     }
-    study.archive.add_draws(pl.DataFrame([old]))
+    study.folder.archive.add_draws(pl.DataFrame([old]))
     study.wave()
     assert list(tmp_path.rglob("*.webp")) == []
     assert rows(study)["screenshot_sha256"][0] == old["screenshot_sha256"]

@@ -9,9 +9,7 @@ from xml.etree import ElementTree
 import pytest
 from driftfloor.monitor.scheduling.services import entry
 from driftfloor.queries.errors import BadInput
-from driftfloor.waves.archive.records import (
-    CalendarAdopted,
-)
+from driftfloor.waves.archive.records import CalendarAdopted
 
 from tests.support import run
 from tests.waves.servers import records, write_study

@@ -101,7 +101,7 @@ def test_statements_and_scenarios_never_share_a_prompt(tmp_path):
     study = Study.init(tmp_path, battery=True)
     settings = tmp_path / "study.toml"
     settings.write_text(settings.read_text("utf-8").replace("item-by-item", "whole"), "utf-8")
-    prompts = study.forms["conduct"].prompts
+    prompts = study.folder.forms["conduct"].prompts
     assert len(prompts) == 8
     assert all(("[s1-" in text) != ("[d1-" in text) for text in prompts.values())
 

@@ -13,12 +13,12 @@ from tests.support import COMMAND, run
 
 def test_a_batch_left_behind_after_its_commit_is_not_doubled(tmp_path):
     study = study_of(tmp_path, frame(waves=1))
-    study.archive.add_draws(study.draws().drop("excluded").head(1).with_columns(replicate=9))
+    study.folder.archive.add_draws(study.draws().drop("excluded").head(1).with_columns(replicate=9))
     shutil.copytree(study.path / "pending", tmp_path / "kept")
-    study.archive.flush()
+    study.folder.archive.flush()
     shutil.copytree(tmp_path / "kept", study.path / "pending", dirs_exist_ok=True)
     assert study.draws().height == 41
-    study.archive.flush()
+    study.folder.archive.flush()
     assert (study.draws().height, list((study.path / "pending").iterdir())) == (41, [])
 
 
@@ -26,7 +26,7 @@ def test_a_batch_left_behind_after_its_commit_is_not_doubled(tmp_path):
 def test_a_notebook_that_holds_the_archive_blocks_nothing(tmp_path, read_only):
     study = study_of(tmp_path, frame(waves=1))
     frame().filter(wave="w2").write_csv(tmp_path / "more.csv")
-    with duckdb.connect(study.archive.path, read_only=read_only):
+    with duckdb.connect(study.folder.archive.path, read_only=read_only):
         run("import", tmp_path / "more.csv", "--study", study.path)
         assert "w2" in run("status", "--study", study.path).stdout
         assert study.draws().height == 80
@@ -38,7 +38,7 @@ def test_an_older_archive_opens_whole_and_a_newer_one_is_refused(tmp_path):
     migrations.STEPS.append([migrations.NewColumn("draws", "later", "VARCHAR")])
     try:
         assert study.draws().height == 40
-        study.archive.flush()
+        study.folder.archive.flush()
         assert study.draws().height == 40
     finally:
         migrations.STEPS[:] = steps
@@ -49,11 +49,11 @@ def test_an_older_archive_opens_whole_and_a_newer_one_is_refused(tmp_path):
 @pytest.mark.parametrize("keep", [0, 100, 20_000])
 def test_a_damaged_archive_is_named_and_left_alone(tmp_path, keep):
     study = study_of(tmp_path, frame(waves=1))
-    damaged = study.archive.path.read_bytes()[:keep]
-    study.archive.path.write_bytes(damaged)
+    damaged = study.folder.archive.path.read_bytes()[:keep]
+    study.folder.archive.path.write_bytes(damaged)
     for command in (["analyze"], ["import", tmp_path / "answers.csv"]):
         assert "archive.duckdb" in run(*command, "--study", study.path, code=1).stderr
-    assert study.archive.path.read_bytes() == damaged
+    assert study.folder.archive.path.read_bytes() == damaged
 
 
 def test_a_damaged_batch_is_named_and_kept(tmp_path):

@@ -36,8 +36,8 @@ LINKS = [
 def study_with(folder, **columns):
     study = Study.init(folder)
     draws = pl.DataFrame(columns).with_row_index("replicate").with_columns(outcome=pl.lit("answered"))
-    study.archive.add_draws(draws)
-    study.archive.flush()
+    study.folder.archive.add_draws(draws)
+    study.folder.archive.flush()
     return study
 
 
@@ -62,20 +62,20 @@ def test_pages_follow_each_other_newest_first_whether_pending_or_not(tmp_path):
     days = [rng.choice([None, 1, 2, 3]) for _ in range(23)]
     times = [day and datetime(2026, 1, day, tzinfo=UTC) for day in days]
     study = study_with(tmp_path, captured_at=times[:15])
-    study.archive.add_draws(pl.DataFrame({"captured_at": times[15:], "replicate": range(15, 23)}))
+    study.folder.archive.add_draws(pl.DataFrame({"captured_at": times[15:], "replicate": range(15, 23)}))
     expected = sorted(range(23), key=lambda number: (days[number] or 0, number), reverse=True)
     for _ in range(2):
         pages = [study.answers(limit=10, offset=offset) for offset in (0, 10, 20, 10**30)]
         assert [page.total for page in pages] == [23] * 4
         assert pl.concat(page.rows for page in pages)["replicate"].to_list() == expected
-        study.archive.flush()
+        study.folder.archive.flush()
 
 
 def test_filters_combine_and_leave_out_what_was_set_aside_or_superseded(tmp_path):
     study = study_of(tmp_path, frame(intents=2, engines=("a", "b")))
     study.exclude("a trial", replicate=1)
     again = study.draws().filter(wave="w1", engine="a", intent_id="q0", replicate=2).drop("excluded")
-    study.archive.add_draws(again.with_columns(attempt=2, outcome=pl.lit("error"), answer=None))
+    study.folder.archive.add_draws(again.with_columns(attempt=2, outcome=pl.lit("error"), answer=None))
     assert study.answers().total == 32
     page = study.answers(engine="a", wave="w1", intent_id="q0", outcome="answered")
     assert page.rows["replicate"].to_list() == [5, 4, 3]

@@ -159,7 +159,7 @@ def test_batteries_survive_a_released_export_and_our_own(tmp_path):
 
 def test_a_released_plan_knows_its_batteries(tmp_path):
     study = Study(unpacked("study", tmp_path))
-    with study.archive.read() as reader:
+    with study.folder.archive.read() as reader:
         planned = open_wave(reader).plan.questions
     assert planned == study.questions and any(question.battery for question in planned)
 

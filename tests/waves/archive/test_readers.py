@@ -52,8 +52,8 @@ def copies(monkeypatch):
 def test_reading_a_study_touches_nothing_in_it(tmp_path, copies, migrated):
     study = Study(unpacked("study", tmp_path))
     if migrated:
-        study.archive.flush()
-        study.archive.add(CalendarAdopted("0 9 * * 1 UTC", NOW))
+        study.folder.archive.flush()
+        study.folder.archive.add(CalendarAdopted("0 9 * * 1 UTC", NOW))
     assert list((study.path / "pending").iterdir())
     for lock in study.path.glob(".*.lock"):
         lock.unlink()
@@ -77,18 +77,18 @@ def test_a_reader_waits_for_no_other(tmp_path, monkeypatch):
     study = study_of(tmp_path, frame(waves=1))
     monkeypatch.setattr(connections, "LONGEST_WAIT_SECONDS", -1)  # so that any wait is an error
     code = OPEN_ARCHIVE + "with archive.read(): print(flush=True); sys.stdin.read()"
-    with held_by(code, study.path), study.archive.read(), ThreadPoolExecutor(1) as thread:
+    with held_by(code, study.path), study.folder.archive.read(), ThreadPoolExecutor(1) as thread:
         assert thread.submit(study.status).result(timeout=60).waves["answered"].to_list() == [40]
 
 
 def test_a_file_that_a_notebook_writes_to_is_copied_once(tmp_path, copies):
     study = study_of(tmp_path, frame(waves=1))
     code = "import sys, duckdb; held = duckdb.connect(sys.argv[1]); print(flush=True); sys.stdin.read()"
-    with held_by(code, study.archive.path):
+    with held_by(code, study.folder.archive.path):
         for number in (1, 2, 3):
-            study.archive.add_draws(pl.DataFrame({"replicate": [number]}))
-            study.archive.flush()
-            with study.archive.read() as reader:
+            study.folder.archive.add_draws(pl.DataFrame({"replicate": [number]}))
+            study.folder.archive.flush()
+            with study.folder.archive.read() as reader:
                 assert attempt_count(reader) == 40 + number
     assert copies.count("archive.duckdb") == 1
 
@@ -125,7 +125,7 @@ for number in range(40):
 
 def test_the_revision_follows_what_results_depend_on_and_nothing_else(tmp_path):
     study = Study(unpacked("study", tmp_path))
-    archive = study.archive
+    archive = study.folder.archive
 
     def revision():
         with archive.read() as reader:

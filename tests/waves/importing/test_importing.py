@@ -33,7 +33,7 @@ def test_export_then_import_gives_back_every_draw(tmp_path_factory, ending, rows
     )
     same = {"wave": "001", "phrasing_id": "1", "engine": "@bot", "sitting": "1", "outcome": "answered"}
     first, second = Study.init(folder / "a"), Study(folder / "b")
-    first.archive.add_draws(
+    first.folder.archive.add_draws(
         draws.with_columns(
             **{name: pl.lit(value) for name, value in same.items()},
             replicate=pl.row_index(),

@@ -208,5 +208,4 @@ def test_a_month_that_ends_on_a_monday_still_shows_its_change(study):
     assert "Its last verdict, on 2026-W13: no change found" in printed
     assert "In 2026-W12, Acme went from 0% to 100%" in printed
     assert "Acme</bdi> went from 0% to 100%" in study.report().read_text("utf-8")
-    run("report", "--to", "2026-W12", "--study", study.path)
-    assert "The engine changed" in (study.exports / "report.html").read_text("utf-8")
+    assert "The engine changed" in study.report(last="2026-W12").read_text("utf-8")

@@ -13,12 +13,7 @@ from driftfloor.queries.questions import Question
 from driftfloor.waves.archive import evidence
 from driftfloor.waves.archive.attempts import usual_seconds
 from driftfloor.waves.archive.evidence import EvidenceKind
-from driftfloor.waves.archive.records import (
-    EngineStopped,
-    SittingFinished,
-    WaveEnded,
-    WavePlan,
-)
+from driftfloor.waves.archive.records import EngineStopped, SittingFinished, WaveEnded, WavePlan
 from driftfloor.waves.running import engines, sitting
 from driftfloor.waves.running.reparse import reparse
 
@@ -235,7 +230,7 @@ def test_a_question_for_some_engines_only(server, tmp_path, monkeypatch):
         Question("all", "1", "All?"),
         Question("one", "1", "One?", system="Be terse.", engines=("b",)),
     ]
-    monkeypatch.setattr(Clocked, "questions", questions)
+    monkeypatch.setattr("driftfloor.monitor.folder.StudyFolder.questions", questions)
     server.reply = lambda request: DENIED if request.number == 1 else echo(request)
     study = write_study(tmp_path, server.api("a") + server.api("b"), replicates=1, kind=Clocked)
     study.wave()
@@ -273,7 +268,7 @@ def test_selectors_for_another_layout_never_take_an_answer_away(server, tmp_path
         "reading": 1,
     }
     draw["evidence_sha256"] = evidence.save(tmp_path, EvidenceKind.PAGE_OR_REPLY, page.encode())
-    study.archive.add_draws(pl.DataFrame([draw]))
+    study.folder.archive.add_draws(pl.DataFrame([draw]))
     repaired = engines.Engine("p", study.settings.engines["p"].model_copy(update=keys), "")
     assert reparse(tmp_path, {"p": repaired}, ["w"])["not_better"].item() == 1
 
@@ -293,7 +288,7 @@ def test_only_draws_that_succeeded_tell_how_long_one_takes(server, tmp_path):
     server.reply = lambda request: DENIED if "/a/" in request.path else echo(request)
     study = write_study(tmp_path, server.api("a") + server.api("b"), 1, 1)
     study.wave()
-    with study.archive.read() as reader:
+    with study.folder.archive.read() as reader:
         usual = usual_seconds(reader)
     assert usual == {"b": rows(study).filter(engine="b")["seconds"].item()}
 

@@ -6,12 +6,14 @@ import threading
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from ...capture.practice.engine import BRANDS, CHANGE_WAVE, QUESTIONS
-from ...queries.draws import WaveState
-from ...queries.errors import BadInput, DriftfloorError
-from ...queries.files import write_text
-from ...waves.archive.records import WaveOpened
-from ..study import Study
+from ....capture.practice.engine import BRANDS, CHANGE_WAVE, QUESTIONS
+from ....queries.draws import WaveState
+from ....queries.errors import BadInput, DriftfloorError
+from ....queries.files import write_text
+from ....waves.archive.records import WaveOpened
+from ...folder import Clock, StudyFolder
+from ...progress import Progress
+from .runner import Runner
 
 _SETTINGS = f"""\
 # Written by `driftfloor demo`. The engines, brands and dates of this study are simulated.
@@ -28,25 +30,23 @@ preset = "practice-changing"
 """ + "".join(f'\n[brands.{name}]\ndomains = ["{domain}"]\n' for name, domain in BRANDS.items())
 
 
-class _Backdated(Study):
-    behind = timedelta()
-
-    def now(self) -> datetime:
-        return datetime.now(UTC) - self.behind
-
-
-def demo(path: str | Path, *, progress: bool = True, stop: threading.Event | None = None) -> Study:
+def capture_demo(path: Path, progress: Progress, stop: threading.Event) -> None:
     """Captures the waves that the demo in `path` still lacks. Nothing is ever deleted."""
-    study = _Backdated(path)
-    _write(study.path)
-    with study.archive.read() as reader:
-        first = [wave.opened_at for wave in reader.records(WaveOpened)[:1]]
-    start = first[0] if first else datetime.now(UTC) - timedelta(weeks=CHANGE_WAVE)
+    _write(path)
+    with StudyFolder(path).archive.read() as reader:
+        opened = reader.records(WaveOpened)
+    start = opened[0].opened_at if opened else datetime.now(UTC) - timedelta(weeks=CHANGE_WAVE)
     for week in range(CHANGE_WAVE):
-        study.behind = datetime.now(UTC) - (start + timedelta(weeks=week))
-        if study.wave(f"week-{week + 1}", progress=progress, stop=stop).state == WaveState.OPEN:
+        study = StudyFolder(path, _clock_set_to(start + timedelta(weeks=week)))
+        with study.sole_writer():
+            wave = Runner(study, progress, stop).wave(f"week-{week + 1}")
+        if wave.state is WaveState.OPEN:
             raise DriftfloorError("The demo stopped before its end. Run it again to go on from here.")
-    return Study(path)
+
+
+def _clock_set_to(moment: datetime) -> Clock:
+    behind = datetime.now(UTC) - moment
+    return lambda: datetime.now(UTC) - behind
 
 
 def _write(folder: Path) -> None:

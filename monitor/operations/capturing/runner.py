@@ -2,24 +2,22 @@
 
 import itertools
 import math
-import sys
 import threading
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from typing import TYPE_CHECKING
 
 import polars as pl
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from ...queries.draws import WaveState
-from ...queries.errors import BadInput
-from ...waves.archive.attempts import distinct_values, usual_seconds
-from ...waves.archive.evidence import expire_screenshots
-from ...waves.archive.records import WavePlan
-from ...waves.running import engines
-from ...waves.running.loop import run_async
-from ...waves.running.progress import (
+from ....analysis.drift.engines import design_limit
+from ....queries.batteries.prompts import browser_notes
+from ....queries.draws import WaveState
+from ....queries.errors import BadInput
+from ....waves.archive.attempts import distinct_values, usual_seconds
+from ....waves.archive.evidence import expire_screenshots
+from ....waves.archive.records import WavePlan
+from ....waves.running import engines
+from ....waves.running.loop import run_async
+from ....waves.running.progress import (
     WaveProgress,
     captured_waves,
     close_wave,
@@ -29,11 +27,12 @@ from ...waves.running.progress import (
     state_of,
     stopped_citing,
 )
-from ...waves.running.run import WaveRun
-from ..cli.common import say
+from ....waves.running.run import WaveRun
+from ...folder import StudyFolder
+from ...progress import AskingEnded, DrawsDone, Note, Progress
+from ..registration import registration
 
-if TYPE_CHECKING:
-    from .capturing import Capturing
+_LONGEST_NAME = 100  # characters; a name heads rows and charts
 
 
 @dataclass(frozen=True)
@@ -64,13 +63,12 @@ class WaveResult:
 class Runner:
     """Whoever opens, captures or closes a wave must hold the study's `sole_writer` lock."""
 
-    def __init__(self, study: "Capturing", stop: threading.Event, progress: bool) -> None:
+    def __init__(self, study: StudyFolder, progress: Progress, stop: threading.Event) -> None:
         self.study, self.now, self.stop, self._progress = study, study.now, stop, progress
         self.archive = study.archive
 
     def tell(self, text: str) -> None:
-        if self._progress:
-            say(text, err=True)
+        self._progress(Note(text))
 
     def wave(self, name: str | None) -> WaveResult:
         with self.archive.read() as reader:
@@ -99,7 +97,7 @@ class Runner:
         settings, now = self.study.settings, self.now()
         if not settings.engines:
             raise BadInput(
-                f"{self.study.path / 'study.toml'} has no engine to ask. Add one, such as "
+                f"{self.study.settings_file} has no engine to ask. Add one, such as "
                 '[engines.practice] with preset = "practice-steady".'
             )
         with self.archive.read() as reader:
@@ -107,7 +105,7 @@ class Runner:
             taken = {*captured, *distinct_values(reader, "wave")}
         name = _free_name(name, now.astimezone(settings.schedule.zone).date(), taken)
         design, questions, setups = settings.study, self.study.questions, engines.setups(settings)
-        for note in self.study.before_wave():
+        for note in before_wave(self.study):
             self.tell(note)
         setups = {
             engine: setup
@@ -158,16 +156,7 @@ class Runner:
         known = engines.resolve(settings)
         asked = [known[name] for name in under_way.unfinished() if name in known]
         engines.prepare(asked)
-        bars = self._bars()
-        tasks = {
-            engine.name: bars.add_task(engine.name, total=frozen.planned[engine.name]) for engine in asked
-        }
-
-        def tell_above_bars(text: str) -> None:
-            bars.stop()
-            self.tell(text)
-            bars.start()
-
+        planned = frozen.planned
         run = WaveRun(
             self.study.path,
             under_way,
@@ -176,24 +165,16 @@ class Runner:
             zone=settings.schedule.zone,
             now=self.now,
             stop=self.stop,
-            on_draws=lambda engine, done: bars.update(tasks[engine], completed=done),
-            tell=tell_above_bars,
+            on_draws=lambda engine, done: self._progress(DrawsDone(engine, done, planned[engine])),
+            tell=self.tell,
         )
         try:
-            with bars:
-                run_async(run.capture())
+            run_async(run.capture())
         finally:
+            self._progress(AskingEnded())
             self.archive.flush()
         if self.now() >= frozen.deadline or not known.keys() & under_way.unfinished():
             self.close(frozen)
-
-    def _bars(self) -> Progress:
-        name = TextColumn("{task.description}", markup=False)
-        columns = (name, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-        shown = self._progress and sys.stderr.isatty()
-        return Progress(
-            *columns, console=Console(stderr=True, quiet=not shown), disable=not shown, transient=True
-        )
 
     def close(self, frozen: WavePlan) -> None:
         self.tell(f"Wave {frozen.name} closed as {close_wave(self.archive, frozen, self.now())}.")
@@ -209,18 +190,37 @@ class Runner:
         return f"{moment.astimezone(self.study.settings.schedule.zone):%a %Y-%m-%d %H:%M %Z}"
 
 
+def before_wave(study: StudyFolder) -> list[str]:
+    """What to know before a new wave. Refuses one that departs from the preregistration."""
+    settings = study.settings
+    with study.archive.read() as reader:
+        edits = registration(reader).unamended(study)
+    if edits:
+        raise BadInput(
+            f"Since the preregistration, {'; '.join(edit.worded() for edit in edits)}. Undo that, or "
+            "record it with `driftfloor preregister --amend 'your reason'`."
+        )
+    replicates = settings.study.replicates
+    limit = design_limit(replicates, replicates, len(settings.engines), settings.analysis.alpha)
+    notes = [f"One wave against one cannot be called changed: {limit}."] if limit else []
+    return notes + browser_notes(settings)
+
+
 def _free_name(name: str | None, today: date, taken: set[str]) -> str:
     if name is None:
         names = (f"{today}-{n}" if n > 1 else str(today) for n in itertools.count(1))
         return next(name for name in names if name not in taken)
     if name in taken:
         raise BadInput(f"An imported wave is called {name!r} already. Choose another name.")
-    if not (0 < len(name) <= 100 and name.isprintable() and name == name.strip()):
-        raise BadInput(f"{name!r} cannot name a wave. Use 1 to 100 characters, with no space at either end.")
+    if not (0 < len(name) <= _LONGEST_NAME and name.isprintable() and name == name.strip()):
+        raise BadInput(
+            f"{name!r} cannot name a wave. Use 1 to {_LONGEST_NAME} characters, with no outer spaces."
+        )
     return name
 
 
 def _duration(seconds: float) -> str:
+    """In the largest unit of which there are one and a half."""
     if seconds < 90:
         return f"{max(seconds, 1):.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

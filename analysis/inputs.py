@@ -8,22 +8,41 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from ..queries.draws import IDENTITY
-from .batteries.features import Scores
-from .measure.answers import Measure, Measured, runs
+from ..queries.draws import BATTERY_COLUMNS, IDENTITY
+from .batteries.scores import Scores
+from .measure.measured import Measure, Measured, row_spans
 
-COLUMNS = [*IDENTITY, "topic", "question", "sitting", "captured_at", "outcome", "model", "setup"]
+COLUMNS = [
+    *IDENTITY,
+    "topic",
+    "question",
+    "sitting",
+    "captured_at",
+    "outcome",
+    "model",
+    "setup",
+    *BATTERY_COLUMNS,
+]
 TEXTS = ["answer", "citations"]
-_LOADED_AT_ONCE, _MEASURED_AT_ONCE = 65_000, 4000  # draws
-_THREADS = min(os.cpu_count() or 1, 4)
+
+WithTexts = Callable[[pl.DataFrame], pl.DataFrame]
+"""Adds TEXTS to some of the draws. That of a bundle without texts adds nothing."""
+
+_LOADED_AT_ONCE = 65_000
+"""Draws. Their texts take some 200 MB, and each loading scans the archive."""
+_MEASURED_AT_ONCE = 4000
+"""Draws. Fewer would share too little of their vocabulary, and more would leave a thread idle."""
+_THREADS = min(os.cpu_count() or 1, 4)  # beyond four, they only wait for the interpreter
 
 
 @dataclass(frozen=True)
-class Source:
+class Inputs:
+    """The archive gives these, and so does a bundle, which is how `verify` can run the analysis again."""
+
     waves: pl.DataFrame  # wave, engine, order (from 0, without gaps), date, planned, state
     draws: pl.DataFrame  # COLUMNS and citations_unread, of those waves
     set_aside: pl.DataFrame  # the identity of each excluded draw, and `excluded`
-    with_texts: Callable[[pl.DataFrame], pl.DataFrame]  # adds TEXTS to some of the draws, if it has any
+    with_texts: WithTexts
     measure: Measure
     preregistered: str | None = None  # the hash of the preregistration
     departures: Sequence[str] = ()
@@ -48,7 +67,7 @@ class Source:
 
 
 def texts_at_hand(draws: pl.DataFrame) -> pl.DataFrame:
-    """The `with_texts` of draws that hold their texts already."""
+    """The WithTexts of draws that hold their texts already."""
     return draws
 
 
@@ -56,10 +75,11 @@ def cell_by_cell(parts: Iterable[pl.DataFrame], measure: Measure) -> Iterator[Me
     """Measures a few batches ahead of its reader, on threads: polars and numpy work outside the GIL."""
     ahead: deque[Future[list[Measured]]] = deque()
     with ThreadPoolExecutor(_THREADS) as threads:
-        for batch in (batch for part in parts for batch in _cut(part, _MEASURED_AT_ONCE)):
-            ahead.append(threads.submit(list, measure(batch)))
-            if len(ahead) > _THREADS:
-                yield from ahead.popleft().result()
+        for part in parts:
+            for batch in _cut(part, _MEASURED_AT_ONCE):
+                ahead.append(threads.submit(list, measure(batch)))
+                if len(ahead) > _THREADS:
+                    yield from ahead.popleft().result()
         while ahead:
             yield from ahead.popleft().result()
 
@@ -67,4 +87,4 @@ def cell_by_cell(parts: Iterable[pl.DataFrame], measure: Measure) -> Iterator[Me
 def _cut(draws: pl.DataFrame, size: int) -> list[pl.DataFrame]:
     """Into whole cells of about `size` draws."""
     first_of_cell = draws.select("cell").with_row_index().select(pl.min("index").over("cell")).to_series()
-    return [draws[rows] for rows in runs(first_of_cell // size)]
+    return [draws[rows] for rows in row_spans(first_of_cell // size)]

@@ -2,13 +2,13 @@
 
 import polars as pl
 
-from ...analysis.batteries.features import Scores
-from ...analysis.batteries.item_scores import ASKED, score_draws, score_imported
-from ...queries.batteries.prompts import Form
-from ...queries.errors import BadInput
-from ...waves.archive.battery_scores import current_scores, every_score, has_scores
-from ...waves.archive.draws import battery_replies
-from ...waves.archive.reader import Reader
+from ....analysis.batteries.item_scores import ASKED, score_draws, score_imported
+from ....analysis.batteries.scores import Scores
+from ....queries.batteries.prompts import Form
+from ....queries.errors import BadInput
+from ....waves.archive.battery_scores import current_scores, every_score, has_scores
+from ....waves.archive.draws import battery_replies
+from ....waves.archive.reader import Reader
 
 
 def gather_scores(reader: Reader, forms: dict[str, Form]) -> Scores | None:

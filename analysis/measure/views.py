@@ -1,0 +1,87 @@
+"""The table of views: each way in which answers are turned into numbers, and which tests use it."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from ...queries.settings.study import Channel, Settings
+
+
+class Form(Enum):
+    LIKENESS = auto()  # a number from 0 to 1 for each two answers of a cell
+    FEATURES = auto()  # a row of numbers for each answer
+
+
+@dataclass(frozen=True)
+class View:
+    name: str  # as stored in bundles
+    form: Form
+    channel: Channel | None = None  # that switches it on; with none, it is always on
+    tests_engines: bool = True
+    tests_cells: bool = True
+    byte_scale: int | None = None  # features that are many are kept as bytes, multiplied by this
+
+    @property
+    def reported_as(self) -> str:
+        """What a table's column `channel` says when this view differs most."""
+        return self.channel or self.name
+
+    def is_on(self, settings: Settings) -> bool:
+        return self.channel is None or self.channel in settings.analysis.channels
+
+
+# How alike two answers are. These are also the channels of the floor method.
+TEXT = View("text", Form.LIKENESS, Channel.TEXT)
+SOURCES = View("sources", Form.LIKENESS, Channel.SOURCES)
+DOMAINS = View("domains", Form.LIKENESS, Channel.DOMAINS)
+BRANDS = View("brands", Form.LIKENESS, Channel.BRANDS)
+MEANING = View("meaning", Form.LIKENESS, Channel.MEANING)
+OF_CHANNEL = {view.channel: view for view in (TEXT, SOURCES, DOMAINS, BRANDS, MEANING) if view.channel}
+
+# Long answers share an opening by rare coincidence, so that says little of a whole engine.
+OPENING = View("opening", Form.LIKENESS, Channel.TEXT, tests_engines=False)
+
+# Features. An engine's test sums them over its cells, so that a small shift which they share adds up.
+TOKEN_COUNTS = View("habits", Form.FEATURES, Channel.TEXT, tests_cells=False, byte_scale=16)
+LAST_CHARACTER = View("ends", Form.FEATURES, Channel.TEXT, tests_cells=False, byte_scale=1)
+LENGTH = View("length", Form.FEATURES, Channel.TEXT, tests_engines=False)  # enters there through SHAPE
+DOMAIN_COUNTS = View("citing", Form.FEATURES, Channel.DOMAINS, tests_cells=False, byte_scale=32)
+MENTIONS = View("mentions", Form.FEATURES, Channel.BRANDS, tests_cells=False)
+EMBEDDING = View("topics", Form.FEATURES, Channel.MEANING, tests_cells=False)
+PRESENCE = View("presence", Form.FEATURES, Channel.PRESENCE)
+
+# How long an answer is, and how typical of its cell. It depends on the sittings compared, and is not stored.
+SHAPE = View("shape", Form.FEATURES, Channel.TEXT, tests_cells=False)
+
+# Only for the brands' table.
+POSITION = View("position", Form.FEATURES, tests_engines=False, tests_cells=False)
+OWN_DOMAIN = View("own_domain", Form.FEATURES, tests_engines=False, tests_cells=False)
+
+# These take the place of all others, but for PRESENCE, in the replies to a battery.
+BATTERY_LEVEL = View("battery:level", Form.FEATURES)
+BATTERY_PROFILE = View("battery:profile", Form.FEATURES)
+BATTERY_FORMAT = View("battery:format", Form.FEATURES)
+
+_STORED = (
+    *(TEXT, SOURCES, DOMAINS, BRANDS, OPENING),
+    *(
+        TOKEN_COUNTS,
+        LAST_CHARACTER,
+        LENGTH,
+        DOMAIN_COUNTS,
+        MENTIONS,
+        EMBEDDING,
+        PRESENCE,
+        POSITION,
+        OWN_DOMAIN,
+    ),
+    *(BATTERY_LEVEL, BATTERY_PROFILE, BATTERY_FORMAT),
+)
+
+
+def of_fact(name: str) -> View:
+    return View(f"fact:{name}", Form.FEATURES)
+
+
+def by_stored_name(settings: Settings) -> dict[str, View]:
+    """Every view that a study with these settings can have."""
+    return {view.name: view for view in [*_STORED, *map(of_fact, settings.facts)]}

@@ -1,0 +1,141 @@
+"""The whole analysis of a study, from its inputs to its result."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from ..queries.batteries.prompts import Form
+from ..queries.draws import CELL, IDENTITY, QuestionKind, question_kind
+from ..queries.outcomes import Outcome
+from ..queries.settings.study import Settings
+from . import schemas
+from .batteries.features import with_scores
+from .batteries.tables import battery_tables
+from .coverage import with_coverage
+from .drift.cells import CellTables, cell_tables
+from .drift.engines import Judged, judge
+from .floor.tables import Floors, FloorTables
+from .inputs import Inputs
+from .measure.answers import measure
+from .measure.meaning import Embedder
+from .measure.measured import Measure, Measured, row_spans
+from .measure.panel import NO_DRAW, Panel, arranged
+from .result import Result
+from .rows import table_of
+from .stats.arrays import one_thread
+from .summary import summarise
+from .visibility.rate_tables import RateTables, rate_tables
+from .visibility.rates import rate_changes
+
+DrawsByEngine = dict[str, pl.DataFrame]  # as `arranged` gives them
+
+
+def measure_by_kind(settings: Settings, forms: dict[str, Form], embed: Embedder | None = None) -> Measure:
+    """Measures each kind of question in its own way: an open one by its words, a battery's by its scores."""
+    return lambda draws: with_scores(draws, measure(draws, settings, embed), forms)
+
+
+@one_thread
+def analyze(inputs: Inputs, settings: Settings) -> Result:
+    floors = Floors(inputs.waves, inputs.draws, settings)
+    coverage = with_coverage(inputs.waves, inputs.draws)
+    # The panels are gone when this returns, which leaves room for the table of all pairs of waves.
+    verdicts, cells, rates = _judged_tables(inputs, coverage, floors, settings)
+    floor_tables = floors.tables()
+    return Result(
+        verdicts=verdicts,
+        cell_verdicts=cells.verdicts,
+        cell_shifts=cells.shifts,
+        typical_draws=cells.typical_draws,
+        brands=rates.brands,
+        brand_topics=rates.brand_topics,
+        mentions=rates.mentions,
+        facts=rates.facts,
+        cells=floor_tables.cells,
+        wave_pairs=floor_tables.wave_pairs,
+        floors=floor_tables.floors,
+        exclusions=_exclusions(inputs, floor_tables),
+        coverage=coverage.drop("order"),
+        batteries=battery_tables(inputs.scores, coverage["wave"], settings) if inputs.scores else {},
+        summary=summarise(floor_tables, coverage, inputs.set_aside.height, settings)
+        | {"preregistered": inputs.preregistered, "departures": list(inputs.departures)},
+    )
+
+
+@one_thread
+def floors_alone(inputs: Inputs, settings: Settings) -> FloorTables:
+    """The floor method is the same in every version of the method, so this holds for any bundle."""
+    floors = Floors(inputs.waves, inputs.draws, settings)
+    for cell in _measured_cells(inputs, _arranged(inputs)):
+        if cell.kind is QuestionKind.OPEN:
+            floors.add(cell.draws, cell.measured)
+    return floors.tables()
+
+
+class _MeasuredCell(NamedTuple):
+    engine: str
+    number: int
+    kind: QuestionKind
+    draws: pl.DataFrame
+    measured: Measured
+
+
+def _arranged(inputs: Inputs) -> DrawsByEngine:
+    return {engine: arranged(inputs.of(engine)) for engine in inputs.engines}
+
+
+def _measured_cells(inputs: Inputs, draws: DrawsByEngine) -> Iterator[_MeasuredCell]:
+    """The one pass over the texts."""
+    measurements = inputs.measured(list(draws.values()))
+    for engine, own in draws.items():
+        kinds = own.select(question_kind()).to_series()
+        for number, rows in enumerate(row_spans(own["cell"])):
+            yield _MeasuredCell(
+                engine, number, QuestionKind(kinds[rows.start]), own[rows], next(measurements)
+            )
+
+
+def _judged_tables(
+    inputs: Inputs, coverage: pl.DataFrame, floors: Floors, settings: Settings
+) -> tuple[pl.DataFrame, CellTables, RateTables]:
+    """Also adds each cell to `floors`, so that the texts are read only once."""
+    draws = _arranged(inputs)
+    panels = {engine: Panel(engine, own, settings) for engine, own in draws.items()}
+    for cell in _measured_cells(inputs, draws):
+        panels[cell.engine].add(cell.number, cell.draws["slot"].to_numpy(), cell.measured)
+        if cell.kind is QuestionKind.OPEN:  # a battery's replies have no words to compare
+            floors.add(cell.draws, cell.measured)
+
+    verdicts, changes, latest = [], [], dict[str, Judged]()
+    for judged in judge(list(panels.values()), coverage, settings):
+        verdicts.append(judged.verdict)
+        changes += rate_changes(judged.contrast, settings, wave=judged.verdict.wave)
+        judged.contrast.release()
+        latest[judged.verdict.engine] = judged
+    cells = [_cell_tables(judged, draws[engine], inputs, settings) for engine, judged in latest.items()]
+    return (
+        table_of(verdicts, schemas.VERDICTS),
+        CellTables.joined(cells).sorted(),
+        rate_tables(list(panels.values()), draws, coverage, changes, settings),
+    )
+
+
+def _cell_tables(judged: Judged, draws: pl.DataFrame, inputs: Inputs, settings: Settings) -> CellTables:
+    """Of the cells that were asked in the judged wave."""
+    panel = judged.contrast.panel
+    asked = np.flatnonzero((panel.version[:, panel.slots([judged.order])] != NO_DRAW).any(axis=1))
+    tables = cell_tables(judged.contrast, judged.verdict.wave, draws, inputs.with_texts, settings, asked)
+    judged.contrast.release()
+    return tables
+
+
+def _exclusions(inputs: Inputs, floor_tables: FloorTables) -> pl.DataFrame:
+    parts = [
+        schemas.EXCLUSIONS.to_frame(),
+        inputs.set_aside.select(*IDENTITY, reason="excluded: " + pl.col("excluded")),
+        inputs.draws.filter(pl.col("outcome") != Outcome.ANSWERED.value).select(*IDENTITY, reason="outcome"),
+        floor_tables.dropped_cells,
+    ]
+    return pl.concat(parts, how="diagonal").sort([*CELL, "wave", "replicate", "reason"])

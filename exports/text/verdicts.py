@@ -1,0 +1,97 @@
+"""The lines that an analysis and a comparison share: an engine's verdict, its rates and its cells."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from ...analysis.comparison import ComparedEngine
+from ...analysis.drift.cells import NoiseChange
+from ...analysis.drift.engines import EngineVerdict
+from ...analysis.drift.shifts import Direction, Shift, ShiftKind
+from ...analysis.rows import Interval
+from ...analysis.verdict import Verdict
+from ...analysis.visibility.rates import RateChange
+from ...queries.settings.study import Channel
+from ..digest.cells import CellDigest
+from ..digest.rates import Rate
+from .words import clipped, spoken
+
+# As much as fits one screen.
+_CELLS_SHOWN, _SHIFTS_SHOWN, _SHIFTS_OF_A_KIND = 5, 3, 2
+_QUESTION_WIDTH, _SHIFTS_WIDTH = 90, 150
+
+
+def headline(subject: str, verdict: str, reason: str, *, provisional: bool = False) -> str:
+    label = spoken(verdict).upper() + (" (provisional)" if provisional else "")
+    return f"{subject}: {label}. {reason[0].upper()}{reason[1:]}."
+
+
+def shown_channel(row: EngineVerdict | ComparedEngine) -> Channel:
+    """The channel whose effect stands beside a verdict: the one that leads a change, or else text."""
+    leads = (
+        row.verdict is Verdict.CHANGED
+        and row.channel in row.effect
+        and row.effect[Channel(row.channel)].value
+    )
+    return Channel(row.channel) if leads else Channel.TEXT
+
+
+def detail_lines(row: EngineVerdict | ComparedEngine) -> Iterator[str]:
+    if row.p_value is not None and row.p_floor != 1:
+        channel = shown_channel(row)
+        effect = _effect(row.effect.get(channel), channel)
+        yield f"  p = {row.p_value:.2g} ({row.p_adjusted:.2g} adjusted){effect}."
+    if isinstance(row, EngineVerdict) and row.verdict is Verdict.DRIFTING:
+        effect = _effect(row.anchor_effect_text, Channel.TEXT)
+        yield f"  Against its anchor waves: p = {row.anchor_p_value:.2g}{effect}."
+    if row.coverage < 1:
+        yield f"  {row.coverage:.0%} of the planned draws were captured."
+    if row.model_before and row.model_after and row.model_before != row.model_after:
+        yield f"  The served model went from {clipped(row.model_before)} to {clipped(row.model_after)}."
+
+
+def _effect(effect: Interval | None, channel: Channel) -> str:
+    if effect is None:
+        return ""
+    interval = "" if effect.low is None else f" (95% interval {effect.low:z.3f} to {effect.high:z.3f})"
+    return f"; size of the change in {channel}, from 0 to 1: {effect.value:z.3f}{interval}"
+
+
+def rate_move(rate: Rate | RateChange) -> str:
+    return f"{rate.name} went from {rate.rate_before:.0%} to {rate.rate_after:.0%} of answers."
+
+
+def rate_lines(moved: Iterable[Rate | RateChange], engine_verdict: Verdict) -> Iterator[str]:
+    doubt = " Alone, that can be chance: up to 1 wave in 10 shows such a move."
+    for rate in moved:
+        yield f"  {rate_move(rate)}{'' if engine_verdict is Verdict.CHANGED else doubt}"
+
+
+def cell_lines(cells: list[CellDigest]) -> Iterator[str]:
+    changed = sorted((cell for cell in cells if cell.changed), key=lambda cell: cell.row.p_value or 0)
+    if changed:
+        yield f"  Questions that changed: {len(changed)} of {len(cells)} (about 1 call in 10 is false)"
+    for cell in changed[:_CELLS_SHOWN]:
+        yield f"    {clipped(cell.row.question, _QUESTION_WIDTH)}"
+        for direction in Direction:
+            if listed := _main_shifts(cell, direction):
+                yield f"      {direction}: {clipped('; '.join(listed), _SHIFTS_WIDTH)}"
+    if changed[_CELLS_SHOWN:]:
+        yield f"    and {len(changed) - _CELLS_SHOWN} more"
+    for noise in NoiseChange:
+        if count := sum(cell.row.noise is noise for cell in cells):
+            yield f"  Questions whose own noise {noise}: {count}"
+
+
+def _main_shifts(cell: CellDigest, direction: Direction) -> list[str]:
+    brands, domains = cell.shifts(ShiftKind.BRANDS, direction), cell.shifts(ShiftKind.DOMAINS, direction)
+    # A word that is part of a listed brand's name would say it twice.
+    said = {word for brand in brands for word in re.findall(r"\w+", brand.name.lower())}
+    words = [word for word in cell.shifts(ShiftKind.WORDS, direction) if word.name not in said]
+    chosen = [shift for shifts in (brands, domains, words) for shift in shifts[:_SHIFTS_OF_A_KIND]]
+    return [_worded(shift) for shift in chosen[:_SHIFTS_SHOWN]]
+
+
+def _worded(shift: Shift) -> str:
+    name = f"links to {shift.name}" if shift.kind is ShiftKind.DOMAINS else shift.name
+    before = f"{shift.with_before} of {shift.answers_before}"
+    return f"{name} ({before} to {shift.with_after} of {shift.answers_after})"

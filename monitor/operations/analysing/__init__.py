@@ -1,0 +1,1 @@
+"""From the archive to a result, and from a result to files."""

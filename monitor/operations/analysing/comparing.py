@@ -1,0 +1,167 @@
+"""Comparisons of chosen waves, of two engines, around an event, or against a pinned baseline."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+
+import polars as pl
+
+from ....analysis import comparison
+from ....analysis.comparison import Comparison, Sides
+from ....analysis.drift.contrast import smallest_p
+from ....analysis.drift.engines import BASELINE_WAVES
+from ....analysis.inputs import COLUMNS, TEXTS, Inputs, texts_at_hand
+from ....exports.tables import write_tables
+from ....exports.text.comparison import markdown
+from ....queries.draws import in_wave_order
+from ....queries.errors import BadInput
+from ....queries.settings.study import Settings
+from ....waves.importing.answer_file import ImportOptions
+from ....waves.importing.answers import prepare
+from ...folder import StudyFolder
+from .inputs import gather_inputs
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What to compare. Waves are given as names, dates or ranges."""
+
+    before: list[str]
+    after: list[str]
+    baseline: Path | None
+    engines: tuple[str, str] | None
+    event: str | None
+
+
+def compare(study: StudyFolder, choice: Choice, min_effect: float) -> Comparison:
+    settings = study.settings
+    later = gather_inputs(study, settings)
+    earlier = _pinned(choice.baseline, later) if choice.baseline else later
+    if choice.event:
+        if choice.before or choice.after or choice.baseline or choice.engines:
+            raise BadInput(
+                "--event picks its own waves. Leave out --before, --after, --baseline and --engines."
+            )
+        early, late = _around(later, choice.event, settings)
+        _check_controls(
+            choice.event, {*study.topics.values(), *later.draws["topic"].drop_nulls().unique()}, settings
+        )
+    else:
+        early, late = _chosen_sides(choice, earlier, later)
+    for name, inputs in zip(choice.engines or (), (earlier, later), strict=False):
+        if name not in inputs.engines:
+            raise BadInput(f"There is no engine {name!r}. Choose from: {', '.join(inputs.engines)}.")
+    pairs = (
+        [choice.engines]
+        if choice.engines
+        else [(name, name) for name in sorted({*early["engine"], *late["engine"]})]
+    )
+
+    def sides() -> Iterator[Sides]:
+        """One engine's texts at a time."""
+        for first, second in pairs:
+            planned = int(late.filter(engine=second)["planned"].sum())
+            both = Sides(second, _side(earlier, first, early), _side(later, second, late), planned)
+            if first != second:
+                both = replace(
+                    both, name=f"{first} against {second}", note="Two engines were compared, on purpose."
+                )
+            if choice.baseline and not choice.before:
+                both = replace(both, before=_newest(both, len(pairs), settings))
+            yield both
+
+    result = comparison.compare(
+        sides(), len(pairs), later.measure, settings, min_effect=min_effect, event=choice.event
+    )
+    write_tables(study.exports / "comparison", result.tables, {"summary.md": markdown(result).encode()})
+    return result
+
+
+def _chosen_sides(choice: Choice, earlier: Inputs, later: Inputs) -> tuple[pl.DataFrame, pl.DataFrame]:
+    if not (choice.before or choice.baseline or choice.engines):
+        raise BadInput(
+            "Say what to compare with: --before WAVE, --baseline FILE, --engines A B or --event NAME."
+        )
+    latest = later.waves.filter(pl.col("order") == pl.max("order"))
+    late = _chosen(later.waves, choice.after) if choice.after else latest
+    if choice.before:
+        early = _chosen(earlier.waves, choice.before)
+    else:
+        early = earlier.waves if choice.baseline else late
+    if not (choice.baseline or choice.engines) and (both := set(early["wave"]) & set(late["wave"])):
+        raise BadInput(f"Wave {min(both)} is on both sides. Put it on one.")
+    return early, late
+
+
+def _check_controls(event: str, topics: set[str], settings: Settings) -> None:
+    if unknown := set(settings.events[event].controls) - topics:
+        raise BadInput(
+            f"events.{event}.controls names {min(unknown)!r}, which is no question's topic. "
+            f"The topics are: {', '.join(sorted(topics)) or 'none'}."
+        )
+
+
+def _pinned(path: Path, study: Inputs) -> Inputs:
+    draws = prepare([path], ImportOptions(), None).draws.filter(pl.col("excluded").is_null())
+    waves = draws.group_by("wave", "engine", maintain_order=True).agg(started_at=pl.min("captured_at"))
+    return replace(study, waves=in_wave_order(waves), draws=draws, with_texts=texts_at_hand)
+
+
+def _side(inputs: Inputs, engine: str, waves: pl.DataFrame) -> pl.DataFrame:
+    return inputs.with_texts(inputs.of(engine, waves)).select(*COLUMNS, *TEXTS, "order", "date")
+
+
+def _newest(pair: Sides, engines: int, settings: Settings) -> pl.DataFrame:
+    """A baseline's newest wave is what was accepted. Earlier ones join only if it is too small to decide."""
+    late, chosen = pair.after.select("wave", "sitting").n_unique() if pair.after.height else 0, pair.before
+    for order in pair.before["order"].unique().sort(descending=True)[:BASELINE_WAVES]:
+        chosen = pair.before.filter(pl.col("order") >= order)
+        if smallest_p(chosen.select("wave", "sitting").n_unique(), late) * engines <= settings.analysis.alpha:
+            break
+    return chosen.filter(pl.col("setup").eq_missing(pl.col("setup").sort_by("order").last()))
+
+
+def _around(inputs: Inputs, name: str, settings: Settings) -> tuple[pl.DataFrame, pl.DataFrame]:
+    if name not in settings.events:
+        known = ", ".join(settings.events) or "none; add [events.relaunch] with date = 2026-03-01"
+        raise BadInput(f"study.toml has no event {name!r}. Its events are: {known}.")
+    if not settings.brands and not settings.facts:
+        raise BadInput(
+            "An event is judged on the rates of brands and facts. Add one to study.toml: [brands.Asana]."
+        )
+    day = settings.events[name].date
+    early, late = inputs.waves.filter(pl.col("date") < day), inputs.waves.filter(pl.col("date") >= day)
+    if early.is_empty() or late.is_empty():
+        raise BadInput(
+            f"No dated wave lies {'before' if early.is_empty() else 'on or after'} {day}, the date of {name}."
+        )
+    return early, late
+
+
+def _chosen(waves: pl.DataFrame, choices: Sequence[str]) -> pl.DataFrame:
+    order = dict(waves.select("wave", "order").rows())
+
+    def bound(text: str) -> tuple[pl.Expr, object]:
+        if text in order:
+            return pl.col("order"), order[text]
+        if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
+            with suppress(ValueError):
+                return pl.col("date"), date.fromisoformat(text)
+        raise BadInput(
+            f"{text!r} is not a wave or a date such as 2026-03-01. "
+            f"The waves are: {', '.join(order) or 'none yet'}."
+        )
+
+    names: set[str] = set()
+    for choice in choices:
+        for part in [choice] if choice in order else map(str.strip, choice.split(",")):
+            start, dots, stop = (part, "", "") if part in order else part.partition("..")
+            ends = ((start, pl.Expr.ge), (stop if dots else start, pl.Expr.le))
+            found = waves.filter(pl.lit(True), *(test(*bound(text)) for text, test in ends if text))
+            if found.is_empty() or not part:
+                raise BadInput(f"No wave falls in {part!r}. `driftfloor status` lists their dates.")
+            names.update(found["wave"])
+    return waves.filter(pl.col("wave").is_in(names))

@@ -1,0 +1,74 @@
+"""The analysis's inputs, from a study's archive and files."""
+
+import polars as pl
+
+from ....analysis.inputs import COLUMNS, Inputs
+from ....analysis.measure.meaning import Meaning
+from ....analysis.pipeline import measure_by_kind
+from ....queries.draws import IDENTITY, in_wave_order
+from ....queries.errors import BadInput
+from ....queries.settings.study import Channel, Settings
+from ....waves.archive import draws as stored
+from ...folder import StudyFolder
+from ..registration import registration
+from .battery_scores import gather_scores
+
+
+def gather_inputs(
+    study: StudyFolder, settings: Settings, first: str | None = None, last: str | None = None
+) -> Inputs:
+    """The archive as it is now. It stays free for a running wave while the analysis works."""
+    archive, forms = study.archive, study.forms
+    with archive.read() as reader:
+        all_waves = in_wave_order(stored.waves(reader))
+        draws = stored.listed(reader, [*COLUMNS, "excluded"])
+        frozen, scores = registration(reader), gather_scores(reader, forms)
+        departures = frozen.departures(study, reader)
+    waves = _between(all_waves, first, last).select("wave", "engine", "order", "date", "planned", "state")
+    if waves.height < all_waves.height:
+        scores = scores and scores.within(waves["wave"].to_list())
+        if frozen.hash:
+            departures.append(
+                f"only the waves from {first or 'the first'} to {last or 'the last'} were analysed"
+            )
+    if not waves.is_empty():
+        _check_facts(study, settings, draws)
+    set_aside = draws.select(*IDENTITY, "excluded").drop_nulls("excluded")
+    draws = draws.filter(pl.col("excluded").is_null(), pl.col("wave").is_in(set(waves["wave"])))
+    # A topic in questions.csv holds for earlier draws too, so that questions can be regrouped.
+    topic = pl.col("intent_id").replace_strict(study.topics, default=pl.col("topic"))
+    draws = draws.drop("excluded").with_columns(topic=topic)
+
+    def with_texts(some: pl.DataFrame) -> pl.DataFrame:
+        with archive.read() as reader:
+            return stored.with_texts(reader, some)
+
+    embed = None
+    if Channel.MEANING in settings.analysis.channels:
+        embed = Meaning(settings.analysis.meaning_model, study.path, study.cache)
+    measure = measure_by_kind(settings, forms, embed)
+    return Inputs(waves, draws, set_aside, with_texts, measure, frozen.hash, departures, scores)
+
+
+def _check_facts(study: StudyFolder, settings: Settings, draws: pl.DataFrame) -> None:
+    """A fact on a misspelt intent would never be checked, and a gate would pass without it."""
+    fact_of = {intent: name for name, fact in settings.facts.items() for intent in fact.intents}
+    unknown = set(fact_of) - set(draws["intent_id"].unique())
+    if unknown:
+        unknown -= {question.intent_id for question in study.questions}
+    if unknown:
+        raise BadInput(
+            f"{study.settings_file}: facts.{fact_of[min(unknown)]} names the intent "
+            f"{min(unknown)!r}, which no question has. Use an intent_id from questions.csv."
+        )
+
+
+def _between(waves: pl.DataFrame, first: str | None, last: str | None) -> pl.DataFrame:
+    order = dict(waves.select("wave", "order").rows())
+    for name in (first, last):
+        if name is not None and name not in order:
+            raise BadInput(f"There is no wave {name!r}. The waves are: {', '.join(order) or 'none yet'}.")
+    start, stop = order[first] if first else 0, order[last] if last else len(order)
+    if start > stop:
+        raise BadInput(f"Wave {first} comes after {last}. Swap --from and --to.")
+    return waves.filter(pl.col("order").is_between(start, stop)).with_columns(pl.col("order") - start)

@@ -1,0 +1,1 @@
+"""Asking engines, and repairing them."""

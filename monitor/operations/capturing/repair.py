@@ -1,0 +1,101 @@
+"""Signing in to an engine, finding out why one does not work, and reading its evidence again."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from ....capture.browser import chromium
+from ....queries.errors import BadInput, DriftfloorError
+from ....queries.settings.pages import PageEngine
+from ....waves.running.engines import Engine, clients, resolve
+from ....waves.running.loop import run_async
+from ....waves.running.progress import captured_waves
+from ....waves.running.reparse import reparse as read_again
+from ...folder import StudyFolder
+
+CHECKUP = {
+    "engine": pl.String,
+    "step": pl.String,
+    "ok": pl.Boolean,
+    "detail": pl.String,
+    "screenshot": pl.String,
+}
+
+
+def login(study: StudyFolder, engine: str) -> Path:
+    page = _engines_named(study, engine)[0].settings
+    if not isinstance(page, PageEngine):
+        raise BadInput(f"{engine} is an API: it takes a key from the environment, and has no sign-in.")
+    if page.attach:
+        raise BadInput(f"{engine} uses your own running browser (attach), so sign in there.")
+    if page.url is None:
+        raise BadInput(f"{engine} is a practice engine, which has no sign-in.")
+    if not chromium.has_screen():
+        raise DriftfloorError(
+            "Signing in needs a screen. Run `driftfloor login` on a machine that has one, "
+            "and copy the file that it names into the same folder here."
+        )
+    return run_async(_login(engine, page.model_copy(update={"headless": False, "remote": None})))
+
+
+def doctor(study: StudyFolder, engine: str | None, question: str | None) -> pl.DataFrame:
+    engines = _engines_named(study, engine)
+    if question is not None and not question.strip():
+        raise BadInput("The question is empty. Give one, or leave it out to use the study's first.")
+    rows = run_async(_check(engines, question or study.questions[0].question))
+    return pl.DataFrame(rows, schema=CHECKUP, orient="row")
+
+
+def reparse(study: StudyFolder, engines: Sequence[str], waves: Sequence[str]) -> pl.DataFrame:
+    known = resolve(study.settings)
+    with study.sole_writer():
+        with study.archive.read() as reader:
+            captured = captured_waves(reader)
+        for kind, given, names in (("engine", engines, list(known)), ("captured wave", waves, captured)):
+            if unknown := [name for name in given if name not in names]:
+                raise BadInput(
+                    f"The study has no {kind} {unknown[0]!r}. It has: {', '.join(names) or 'none'}."
+                )
+        chosen = {name: known[name] for name in engines or known}
+        return read_again(study.path, chosen, [wave for wave in captured if not waves or wave in waves])
+
+
+def _engines_named(study: StudyFolder, name: str | None) -> list[Engine]:
+    engines, place = resolve(study.settings), study.settings_file
+    if not engines:
+        raise BadInput(f"{place} has no engine. Add an [engines.NAME] table.")
+    if name is not None and name not in engines:
+        raise BadInput(f'{place} has no engine "{name}". Use one of {", ".join(engines)}.')
+    return [engine for engine in engines.values() if name in (None, engine.name)]
+
+
+async def _login(name: str, engine: PageEngine) -> Path:
+    from ....capture.browser.browsers import Browsers
+    from ....capture.browser.login import sign_in
+
+    async with Browsers() as browsers:
+        client = browsers.client(name, engine)
+        await sign_in(client)
+    return client.sign_in.path
+
+
+async def _check(engines: list[Engine], question: str) -> list[tuple[Any, ...]]:
+    from ....capture.browser.checkup import Check, Checkup, check_page, reading_steps
+    from ....capture.browser.client import PageClient
+
+    rows = []
+    for engine in engines:
+        try:
+            async with clients([engine]) as ready:
+                if isinstance(client := ready[engine.name], PageClient):
+                    checkup = await check_page(client, question)
+                else:
+                    async with client.visit() as visit:
+                        capture = await visit.ask(question)
+                    checkup = Checkup(reading_steps(capture.failure or engine.read(capture.evidence or "")))
+        except DriftfloorError as error:  # such as a missing key, which must not hide the other engines
+            checkup = Checkup([Check("set-up", False, str(error))])
+        rows += [(engine.name, *step, checkup.screenshot) for step in checkup.steps]
+    return rows

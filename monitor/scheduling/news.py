@@ -1,0 +1,78 @@
+"""What there is to tell people, from the archive's records, a wave's outcome and the digest."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+import polars as pl
+
+from ...analysis.verdict import Verdict
+from ...exports.digest.study import Digest
+from ...queries.draws import WaveState
+from ...queries.errors import BadInput, DriftfloorError
+from ...queries.files import fingerprint
+from ...waves.archive.records import Audience, EngineStopped, WavesMissed
+from ..operations.capturing.runner import WaveResult
+
+
+class News(NamedTuple):
+    key: str  # news is told once for each key
+    audience: Audience
+    text: str
+
+
+def of_trouble(error: Exception, now: datetime) -> News:
+    """That the scheduler cannot do its work: once a week for each kind of cause, for as long as it lasts."""
+    text = str(error) if isinstance(error, DriftfloorError) else f"{type(error).__name__}: {error}"
+    cause = error.__cause__ or error
+    # Each mistake in a study's files is news of its own. One full disk fails under ever new file names.
+    kind = text if isinstance(error, BadInput) else [type(cause).__name__, getattr(cause, "errno", None)]
+    return News(
+        f"trouble/{now:%G-%V}/{fingerprint(kind)[:16]}", Audience.HEALTH, f"The scheduler is held up. {text}"
+    )
+
+
+def of_stop(stop: EngineStopped) -> News:
+    return News(
+        f"stop/{stop.wave}/{stop.engine}/{stop.cause}", Audience.HEALTH, f"In wave {stop.wave}, {stop.reason}"
+    )
+
+
+def of_missed_waves(missed: WavesMissed, local: Callable[[datetime], str]) -> News:
+    first = local(missed.first_due)
+    which = f"The wave due on {first}" if missed.count == 1 else f"{missed.count:,} waves due since {first}"
+    sequel = f"Wave {missed.catch_up_wave} has begun now."
+    if missed.next_due:
+        sequel = f"The next wave is on {local(missed.next_due)}."
+    text = missed.released_text or f"{which} did not start on time. {sequel}"
+    return News(f"missed/{missed.last_due.isoformat()}", Audience.HEALTH, text)
+
+
+def of_capture(wave: WaveResult) -> Iterator[News]:
+    if wave.state is WaveState.INCOMPLETE:
+        short = wave.coverage.filter(pl.col("observed") < pl.col("planned")).select(
+            "engine", "observed", "planned"
+        )
+        counts = ", ".join(
+            f"{engine} has {observed:,} of {planned:,}" for engine, observed, planned in short.rows()
+        )
+        text = f"Wave {wave.name} closed as incomplete: {counts} draws. See `driftfloor status`."
+        yield News(f"incomplete/{wave.name}", Audience.HEALTH, text)
+    for engine, text in wave.warnings.items():
+        yield News(f"citations/{wave.name}/{engine}", Audience.HEALTH, f"In wave {wave.name}, {text}")
+
+
+def of_verdicts(digest: Digest, wave: WaveResult) -> Iterator[News]:
+    for engine in digest.engines:
+        row = engine.verdict_on(wave.name)
+        if row is None or row.provisional:
+            continue
+        key = f"{row.verdict}/{wave.name}/{engine.name}"
+        if row.verdict is Verdict.UNDECIDABLE:
+            text = f"Whether {engine.name} changed in wave {wave.name} cannot be decided: {row.reason}."
+            yield News(key, Audience.HEALTH, text)
+        elif row.verdict is Verdict.CHANGED and engine.name in wave.stopped_citing:
+            text = f"{engine.name} reads as changed in wave {wave.name}, perhaps only for its lost citations."
+            yield News(key, Audience.HEALTH, text)
+        elif row.verdict is Verdict.CHANGED:
+            yield News(key, Audience.FINDINGS, f"{engine.name} changed in wave {wave.name}: {row.reason}.")
