@@ -2,11 +2,19 @@
 
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Protocol
 
 from ..queries.outcomes import Outcome
 
 WALLS = (Outcome.LOGIN_REQUIRED, Outcome.BLOCKED)  # only a person can get past these
+
+
+class BrowserKind(StrEnum):
+    """As a site can tell it. Some answer a browser without a window differently."""
+
+    HEADLESS = "headless"
+    WINDOWED = "windowed"
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,7 @@ class Capture:
     system_sent: str | None = None
     evidence: str | None = None  # the answer's HTML, or the API's reply
     screenshot: bytes | None = None  # WebP
+    browser: BrowserKind | None = None
     failure: Reading | None = None
     retry_after_seconds: float | None = None
     retry: bool = True  # False if this question would fail the same way again, though others may succeed

@@ -1,6 +1,7 @@
 """One question in one tab: open, get ready, type, send, wait, keep."""
 
 import re
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import quote_plus
@@ -11,10 +12,12 @@ from playwright.async_api import TimeoutError as StepTimeout
 from ...queries.outcomes import Outcome
 from ...queries.settings.pages import PageEngine
 from ..parsing.answer_text import is_placeholder
+from ..parsing.endings import Ending
 from ..reply import Reading
 from ..trouble import named
 from .prompt import type_question
-from .tab import Failure, Glimpse, Tab, misfit
+from .streams import Streams
+from .tab import TIMERS, Failure, Glimpse, Tab, misfit
 from .traffic import Traffic
 from .watch import CONTROL_SECONDS, Still, Watch
 
@@ -43,6 +46,7 @@ class Memory:
 
     greetings: list[str] | None = None
     replies: set[int] = field(default_factory=set)  # hashes
+    endings: Counter[Ending] = field(default_factory=Counter)  # of the streams of whole replies
 
 
 class Asking:
@@ -50,6 +54,7 @@ class Asking:
         self.engine = engine
         self.tab = Tab(page, engine)
         self.traffic = Traffic(page)
+        self.streams = Streams(page, memory.endings)
         self.steps: list[tuple[str, str]] = []  # those that worked, and what matched
         self.step = "open"
         self.sent: str | None = None
@@ -61,7 +66,10 @@ class Asking:
     async def ask(self, question: str) -> bool:
         """Returns once the reply is over, saying whether the page signalled that. Raises Failure."""
         page = self.tab.page
+        if self.engine.preset is None:  # a public site is never idle, and its pause dwarfs what this saves
+            await page.add_init_script(TIMERS)
         if self.engine.asks_by_url:
+            await self.streams.listen(await self.tab.devtools())
             self.traffic.watch(question)
             self.tab.question = self.sent = question
         await page.goto(
@@ -73,6 +81,8 @@ class Asking:
             await self._send(await self._type(question))
         self.step = "answer"
         signalled = await self._wait_for_end()
+        if ending := self.streams.ending:
+            self._memory.endings[ending] += 1
         if self._watch.glimpse.reply:
             self._memory.replies.update(
                 hash(text) for text in set(self._watch.glimpse.texts) - {"", *self.tab.old}
@@ -156,7 +166,8 @@ class Asking:
             seconds = still.seconds((glimpse.texts, "busy" in glimpse.shown))
             if "busy" in glimpse.shown or "prompt_box" not in glimpse.shown:
                 continue
-            if glimpse.texts == known or (seconds >= quiet and len(glimpse.texts) >= len(known or [])):
+            is_over = self._watch.has_been_still(seconds, quiet) and len(glimpse.texts) >= len(known or [])
+            if glimpse.texts == known or is_over:
                 break
         if known is None:
             self._memory.greetings = self._watch.glimpse.texts
@@ -197,6 +208,7 @@ class Asking:
             await box.clear()
             await type_question(box, text)
             await self._watch.find("submit")
+        await self.streams.listen(await self.tab.devtools())
         await self._watch.mark_sending(text, self._memory.greetings)
         if button:
             # Never tried twice: a click that timed out may still have sent the question.
@@ -220,15 +232,15 @@ class Asking:
             )
             signalled = not busy and (glimpse.done if engine.done and reply else "busy" in self.signals)
             waiting = busy or bool(reply)
-            broken = self.traffic.failure(reply)
-            if broken and not glimpse.done:
-                if seconds >= engine.quiet_seconds:
+            await self.streams.follow(reply, glimpse.close_codes)
+            if broken := self._breakage(glimpse, reply):
+                if seconds >= engine.quiet_seconds:  # the page may take up the reply on a new connection
                     raise Failure(broken)
-            elif not busy and seconds >= self._patience(glimpse, reply, signalled):
+            elif not busy and self._is_over(glimpse, reply, signalled, seconds):
                 if reply or "signed_out" not in glimpse.shown:
                     return signalled
                 break
-        if broken := self.traffic.failure(self._watch.glimpse.reply):
+        if broken := self._breakage(self._watch.glimpse, self._watch.glimpse.reply):
             raise Failure(broken)
         if waiting:
             detail = f"The reply had not ended after {engine.timeout_seconds:g} s. Check busy and done."
@@ -236,6 +248,20 @@ class Asking:
         if "signed_out" in self._watch.glimpse.shown:
             raise self._lacking("answer")
         return signalled
+
+    def _breakage(self, glimpse: Glimpse, reply: str) -> Reading | None:
+        if cut := self.streams.failure(is_done=glimpse.done):
+            return cut
+        is_whole = glimpse.done or self.streams.ending is Ending.MARKED
+        return None if is_whole else self.traffic.failure(reply)
+
+    def _is_over(self, glimpse: Glimpse, reply: str, signalled: bool, still_seconds: float) -> bool:
+        needed = self._patience(glimpse, reply, signalled)
+        return (
+            self._watch.has_been_still(still_seconds, needed)
+            if signalled and reply
+            else still_seconds >= needed
+        )
 
     def _patience(self, glimpse: Glimpse, reply: str, signalled: bool) -> float:
         """How long the page must stay as it is before the reply counts as over."""

@@ -61,7 +61,8 @@ class Browsers:
         self._playwright = self._playwright or await async_playwright().start()
         chromium = self._playwright.chromium
         if engine.attach:
-            return await chromium.connect_over_cdp(engine.attach, timeout=CONNECTING_MS)
+            # Playwright's defaults would take over the person's own tabs, and divert their downloads.
+            return await chromium.connect_over_cdp(engine.attach, timeout=CONNECTING_MS, no_defaults=True)
         if engine.remote:
             return await chromium.connect(engine.remote, timeout=CONNECTING_MS)
         return await chromium.launch(headless=headless, **launch_options(chromium.executable_path))

@@ -12,7 +12,9 @@ from playwright.async_api import TimeoutError as StepTimeout
 from ...queries.errors import DriftfloorError
 from ...queries.outcomes import Outcome
 from ...queries.settings.pages import PageEngine
+from ..parsing.endings import Ending
 from ..parsing.replies import read
+from ..parsing.saved_page import SavedPage
 from ..reply import WALLS, Capture, Reading
 from ..trouble import QUOTED_CHARACTERS
 from .asking import Asking, Memory
@@ -46,6 +48,11 @@ class PageClient:
             yield visit
         finally:
             await visit.close()
+
+    def recall(self, evidence: str) -> None:
+        """Learns from an earlier answer, so that a run whose very first stream is cut knows that too."""
+        if SavedPage(evidence).header.end_marked:
+            self.memory.endings[Ending.MARKED] += 1
 
     async def save_sign_in(self, context: BrowserContext) -> None:
         self.sign_in.save(await context.storage_state(indexed_db=True))
@@ -115,7 +122,9 @@ class PageVisit:
             failure = self._explain(error)
         if self.inspect:
             await quietly(self.inspect(asking.tab.page))
-        keeping = asking.tab.evidence(failure, signalled=signalled)
+        keeping = asking.tab.evidence(
+            failure, signalled=signalled, end_marked=asking.streams.ending is Ending.MARKED
+        )
         evidence = await (quietly(keeping) if failure else asyncio.wait_for(keeping, SPARE_SECONDS))
         screenshot = await quietly(asking.tab.screenshot()) if evidence else None
         reading = failure or read(evidence or "", self._engine)
@@ -128,6 +137,7 @@ class PageVisit:
             sent=asking.sent,
             evidence=evidence,
             screenshot=screenshot,
+            browser=asking.tab.browser,
             failure=failure,
             retry_after_seconds=asking.traffic.retry_after_seconds if limited else None,
             final=final,

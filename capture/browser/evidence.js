@@ -114,7 +114,11 @@ function evidence(asked) {
     dropped,
   };
   const base = new URL(document.baseURI);
-  return { url: base.origin + base.pathname, body: write(document.documentElement, plan, false) + opened.join("") };
+  return {
+    url: base.origin + base.pathname,
+    body: write(document.documentElement, plan, false) + opened.join(""),
+    headless: navigator.userAgent.includes("Headless"),
+  };
 }
 
 /** Makes all but the reply transparent, and gives the reply's place in the window. */

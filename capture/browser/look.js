@@ -1,4 +1,4 @@
-// Runs inside the engine's page and reports what is on it. It changes nothing.
+// Runs inside the engine's page and reports what is on it. It changes nothing that the page shows or sends.
 const LANDMARKS =
   "nav, aside, header, footer, [role=navigation], [role=banner], [role=complementary], [role=contentinfo]";
 const DIALOGS = "dialog, [role=dialog], [role=alertdialog], [aria-modal=true]";
@@ -12,6 +12,7 @@ let scopes = [document];
 let before = null; // each element's own text when the question was sent; null after a navigation
 let sawBusy = false;
 let doneBefore = 0;
+const closeCodes = {}; // by a WebSocket's address
 
 const parentOf = (node) => node.assignedSlot ?? node.parentElement ?? node.parentNode?.host ?? null;
 const childrenOf = (node) => {
@@ -117,7 +118,9 @@ function findReply(asked) {
       }
     }
     if (!fresh.length) continue;
-    const turn = outermost(matchAll(asked.keys.turn)).find((node) => holds(node, fresh.at(-1)));
+    let turn = outermost(matchAll(asked.keys.turn)).find((node) => holds(node, fresh.at(-1)));
+    // With nothing else to tell the reply from earlier ones, the page's own division into articles does.
+    if (!before && !echo) turn ??= fresh.at(-1).closest("article, [role=article]");
     return { echo, seen, turn, blocks: turn ? fresh.filter((node) => holds(turn, node)) : fresh };
   }
   return { echo, seen, blocks: [] };
@@ -169,10 +172,24 @@ function look(asked) {
     reply: reply.blocks.map(words).join("\n"),
     sources: sources.map((node) => node.getAttribute("href")).join(" "),
     saw_busy: sawBusy,
+    close_codes: closeCodes,
+    idle_seconds: window[Symbol.for("driftfloor idle seconds")]?.() ?? 0,
     done: isDone(asked, reply),
     notices: [...notices.map((node) => node.innerText), ...(page && page.length < LONGEST_NOTICE ? [page] : [])],
     dialogs: notices.filter((node) => node.matches(DIALOGS)).map((node) => node.innerText),
   };
+}
+
+/** Only the page learns whether a WebSocket was closed in good order or cut. */
+function noteCloseCodes() {
+  function note({ code }) {
+    closeCodes[this.url] = code;
+  }
+  const once = (socket) => (socket.addEventListener("close", note), socket); // a second time adds nothing
+  WebSocket.prototype.send = new Proxy(WebSocket.prototype.send, {
+    apply: (send, socket, values) => Reflect.apply(send, once(socket), values),
+  });
+  window.WebSocket = new Proxy(WebSocket, { construct: (...values) => once(Reflect.construct(...values)) });
 }
 
 /** Called just before sending. Returns the page's lines, which outlive a navigation in the caller. */
@@ -181,6 +198,7 @@ function remember({ keys }) {
   before = new Map(query("*").map((node) => [node, ownState(node)]));
   doneBefore = matchAll(keys.done).filter(isDrawn).length;
   sawBusy = false;
+  noteCloseCodes();
   // A busy mark can come and go between two looks.
   const watcher = new MutationObserver(() => (sawBusy ||= anyVisible(keys.busy)));
   for (const scope of scopes) watcher.observe(scope, { subtree: true, childList: true, attributes: true });

@@ -6,17 +6,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from playwright.async_api import Error, Frame, Locator, Page, ViewportSize
+from playwright.async_api import CDPSession, Error, Frame, Locator, Page, ViewportSize
 
 from ...queries.outcomes import Outcome
 from ...queries.settings.pages import PageEngine
 from ..parsing.saved_page import Header, compose
-from ..reply import Reading
+from ..reply import BrowserKind, Reading
 
 DRIVER = "window[Symbol.for('driftfloor')]"
 FUNCTIONS = "look, remember, supply, evidence, frameReply, keepOpenCards, forgetOpenCards"
 _CODE = "\n".join(Path(__file__).with_name(name).read_text("utf-8") for name in ("look.js", "evidence.js"))
 SCRIPT = f"(() => {{\n{_CODE}\n{DRIVER} = {{ {FUNCTIONS} }};\n}})()"
+TIMERS = Path(__file__).with_name("timers.js").read_text("utf-8")
 CHALLENGES = (
     "#captcha-form,#challenge-form,iframe[src*='challenges.cloudflare.com'],"
     "iframe[src*=captcha]:not([src*=invisible])"
@@ -51,6 +52,8 @@ class Glimpse:
     sources: str = ""
     saw_busy: bool = False
     done: bool = False
+    close_codes: dict[str, int] = field(default_factory=dict)  # of WebSockets, by address
+    idle_seconds: float = 0  # for which the page has nothing scheduled, where its timers are watched
     notices: list[str] = field(default_factory=list)
     dialogs: list[str] = field(default_factory=list)
 
@@ -71,10 +74,16 @@ class Tab:
         self.engine = engine
         self.question = ""  # empty until it is sent
         self.old: list[str] = []
+        self.browser: BrowserKind | None = None  # known once there is evidence
+        self._devtools: CDPSession | None = None
         self._lines: list[str] = []
         self._foreign: list[str] = []
         self._keys = _selectors_by_key(engine)
         self._selectors = list(dict.fromkeys(s for selectors in self._keys.values() for s in selectors))
+
+    async def devtools(self) -> CDPSession:
+        self._devtools = self._devtools or await self.page.context.new_cdp_session(self.page)
+        return self._devtools
 
     async def call(self, function: str, **more: object) -> Any:
         """Runs a function of look.js or evidence.js, after matching the selectors that need Playwright."""
@@ -145,13 +154,17 @@ class Tab:
     async def forget_open_cards(self) -> None:
         await self.call("forgetOpenCards")
 
-    async def evidence(self, failure: Reading | None = None, *, signalled: bool = False) -> str:
+    async def evidence(
+        self, failure: Reading | None = None, *, signalled: bool = False, end_marked: bool = False
+    ) -> str:
         found = await self.call(
             "evidence", selectors=self._selectors, lines=self._lines, sent=bool(self.question)
         )
+        self.browser = BrowserKind.HEADLESS if found["headless"] else BrowserKind.WINDOWED
         outcome, detail = (failure.outcome, failure.detail) if failure else (None, None)
         return compose(
-            Header(found["url"], self.question, self._selectors, signalled, outcome, detail), found["body"]
+            Header(found["url"], self.question, self._selectors, signalled, outcome, detail, end_marked),
+            found["body"],
         )
 
     async def screenshot(self) -> bytes | None:
@@ -185,9 +198,8 @@ class Tab:
             "scale": 1,
         }
         # Playwright's own screenshots cannot be WebP, which is a fraction of the size.
-        session = await self.page.context.new_cdp_session(self.page)
-        picture = await session.send(
+        devtools = await self.devtools()
+        picture = await devtools.send(
             "Page.captureScreenshot", {"format": "webp", "quality": PICTURE_QUALITY, "clip": clip}
         )
-        await session.detach()
         return base64.b64decode(picture["data"])

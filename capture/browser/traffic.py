@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from urllib.parse import unquote_plus, urlsplit
 
-from playwright.async_api import Page, Request, Response
+from playwright.async_api import Page, Request, Response, WebSocket
 
 from ...queries.outcomes import Outcome
 from ..api.errors import retry_after_seconds
@@ -32,8 +32,11 @@ class Traffic:
         self._page = page
         self._wanted = ""
         self._exchanges: dict[Request, Exchange] = {}
+        self._under_way: set[Request] = set()  # whatever they carry
+        self._sockets: list[WebSocket] = []
         self.page_status = 200
         self.retry_after_seconds: float | None = None
+        page.on("websocket", lambda socket: self._sockets.append(socket))
         page.on("request", self._started)
         page.on("response", self._answered)
         page.on("requestfinished", self._ended)
@@ -44,6 +47,7 @@ class Traffic:
         self._exchanges = {}
 
     def _started(self, request: Request) -> None:
+        self._under_way.add(request)
         if self._wanted and request.resource_type in ("fetch", "xhr", "eventsource", "document"):
             body = (request.post_data_buffer or b"").decode(errors="replace")
             if self._wanted in _letters(f"{urlsplit(request.url).query} {body}"):
@@ -59,6 +63,7 @@ class Traffic:
             self.retry_after_seconds = retry_after_seconds(response.headers)
 
     def _ended(self, request: Request) -> None:
+        self._under_way.discard(request)
         if exchange := self._exchanges.get(request):
             exchange.is_open = False
             # Pages abort their own stream once they have read its last event.
@@ -72,6 +77,12 @@ class Traffic:
     @property
     def is_open(self) -> bool:
         return any(each.is_open and (each.status or 0) < 400 for each in self._exchanges.values())
+
+    @property
+    def is_silent(self) -> bool:
+        """Whether nothing can reach the page from outside its own scripts."""
+        is_alone = len(self._page.frames) == 1 and not self._page.workers
+        return is_alone and not self._under_way and all(socket.is_closed() for socket in self._sockets)
 
     def failure(self, reply: str) -> Reading | None:
         exchanges = list(self._exchanges.values())

@@ -18,6 +18,7 @@ CONTROL_SECONDS = 20  # for a box or button to appear
 DISMISSING_MS = 2000  # a pop-up that cannot be clicked by then is tried again at the next look
 # Looks come quickly at first, when a fast page is about to be ready, and slow down as the wait grows.
 SHORTEST_GAP_SECONDS, LONGEST_GAP_SECONDS, GAP_PER_SECOND_WAITED = 0.02, 0.2, 1 / 15
+DRAWING_SECONDS = 0.04  # for a page to draw what it has already received: two frames and a look
 MARKED = {"challenge": Outcome.BLOCKED, "login_wall": Outcome.LOGIN_REQUIRED, "limit": Outcome.RATE_LIMITED}
 
 
@@ -69,6 +70,11 @@ class Watch:
                 return
             gap = SHORTEST_GAP_SECONDS + (time.monotonic() - start) * GAP_PER_SECOND_WAITED
             await asyncio.sleep(min(gap, LONGEST_GAP_SECONDS))
+
+    def has_been_still(self, seconds: float, needed: float) -> bool:
+        """Whether the page has stayed as it is for `needed` seconds, or is bound to."""
+        is_idle = self.traffic.is_silent and self.glimpse.idle_seconds > needed - seconds
+        return seconds >= needed or (is_idle and seconds >= DRAWING_SECONDS)
 
     def _trouble(self, glimpse: Glimpse) -> Reading | None:
         for key, outcome in MARKED.items():

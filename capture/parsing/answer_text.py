@@ -1,8 +1,10 @@
 """The words of an answer, without the interface around them."""
 
 import re
+from collections.abc import Iterator
+from itertools import takewhile
 
-from .saved_page import Node, marks
+from .saved_page import Node, ancestors, marks
 
 BLOCK = re.compile(
     r"p|div|h[1-6]|[uod]l|li|d[td]|pre|blockquote|table|tr|section|article|fig\w+|details|summary|hr"
@@ -18,6 +20,8 @@ CONTROL = re.compile(r"Copy( code)?|Copied!?|Share|Regenerate|Retry|Like|Dislike
 PLACEHOLDER = re.compile(
     r"((thinking|searching|loading|typing|generating|working)(( \w+){0,3}(\.\.\.|…))?)?[\s.…·•●▌▍▋█|]*", re.I
 )
+CODE_LABEL = re.compile(r"[\w+#./-]*[\w+#]( [\w+#]+)?")  # "bash", "C++", "main.py", "Plain text"
+TEXT_TAGS = "p, li, table, blockquote, h1, h2, h3, h4, h5, h6"
 # Private-use stand-ins for white space that must outlive the collapsing of the rest.
 SPACE, TAB, NEWLINE = "\U0010fff0", "\U0010fff1", "\U0010fff2"
 GAP = "\U0010fff3"  # where a chip was
@@ -33,6 +37,7 @@ def text_of(blocks: list[Node], skipped: set[int]) -> tuple[str, list[Node]]:
     """The text, with a line for each block and a tab between cells, and the links that are part of it."""
     parts: list[str] = []
     links: list[Node] = []
+    labels = {label.mem_id for block in blocks for label in _code_labels(block)}
 
     def walk(node: Node, keeps_spaces: bool, in_cell: bool) -> None:
         if node.is_text_node:
@@ -43,7 +48,7 @@ def text_of(blocks: list[Node], skipped: set[int]) -> tuple[str, list[Node]]:
             return
         if node.mem_id in skipped:
             return parts.append(GAP)
-        if not node.is_element_node or _is_interface(node):
+        if not node.is_element_node or node.mem_id in labels or _is_interface(node):
             return
         if formula := _formula(node):
             return parts.append(formula)
@@ -73,8 +78,43 @@ def text_of(blocks: list[Node], skipped: set[int]) -> tuple[str, list[Node]]:
     return _tidy("".join(parts)), links
 
 
+def _code_labels(block: Node) -> Iterator[Node]:
+    """The bars that name the language above blocks of code, known on any site by their place."""
+    for pre in block.css("pre"):
+        code = pre.css_first("code, .cm-content") or pre
+        if code.mem_id == block.mem_id:
+            continue
+        part = code
+        for frame in ancestors(code):
+            is_own_frame = frame.tag in ("div", "pre", "figure", "span") or "-" in (frame.tag or "")
+            if frame.mem_id == block.mem_id or not is_own_frame or frame.css_first(TEXT_TAGS):
+                break
+            if frame.text(deep=False).strip():
+                break
+            above = takewhile(lambda node, part=part: node.mem_id != part.mem_id, frame.iter())
+            if bars := [node for node in above if _words_outside_buttons(node)]:
+                if len(bars) == 1 and _is_code_label(bars[0]):
+                    yield bars[0]
+                break
+            part = frame
+
+
+def _is_code_label(node: Node) -> bool:
+    return not node.css_first("pre, code") and bool(CODE_LABEL.fullmatch(_words_outside_buttons(node)))
+
+
+def _words_outside_buttons(node: Node) -> str:
+    if node.is_text_node:
+        return " ".join((node.text_content or "").split())
+    if not node.is_element_node or _is_interface(node):
+        return ""
+    return " ".join(filter(None, map(_words_outside_buttons, node.iter(include_text=True))))
+
+
 def _formula(node: Node) -> str | None:
     """Maths on one line. Google draws even a price as pictures, and keeps its source in an attribute."""
+    if "data-xpm-copy-root" in node.attributes:  # which may hold it a second time, as MathML
+        node = node.css_first("[data-xpm-latex]") or node
     if source := node.attributes.get("data-xpm-latex") or node.attributes.get("data-math"):
         return re.sub(r"\\(?=[$%&#_])", "", source)
     if node.tag == "math":

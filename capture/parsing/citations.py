@@ -7,7 +7,7 @@ from contextlib import suppress
 from urllib.parse import unquote, urljoin, urlsplit
 
 from ...queries.settings.pages import PageEngine
-from .saved_page import Node, SavedPage, ancestors, marks
+from .saved_page import Node, SavedPage, ancestors, is_shown
 
 LONGEST_CHIP = 60  # characters; a chip holds a site's name, and anything longer is part of the answer
 CITATION_NAME = re.compile(r"(^|[-_\s])(citation|cite|source[-_](chip|pill))(?![-_]\d|[a-z])", re.I)
@@ -54,14 +54,17 @@ def read_citations(
     holders = page.in_order(listed + chips + ([] if engine.citations else links))
     urls = {node.mem_id: list(_urls(node, page.header.url)) for node in holders}
     found = [url for each in urls.values() for url in each if _is_source(url, page.header.url, engine)]
+    detail = None
     # A list of sources stands in for the chips that point into it.
     if not any(urls[node.mem_id] for node in listed):
         unread = [node for node in chips + listed if not urls[node.mem_id] and not _is_footnote(node, found)]
         if unread:
-            return None, f"{len(unread)} citation marks have no address that could be read."
+            detail = f"{len(unread)} citation marks have no address that could be read."
+        if len(unread) > len(found):  # a few of the sources would pass for all of them
+            return None, detail
     if not found and _shows_sources(page, engine):
         return None, "The reply shows sources that the citation selectors do not match."
-    return list(dict.fromkeys(found)), None
+    return list(dict.fromkeys(found)), detail
 
 
 def _is_footnote(node: Node, found: list[str]) -> bool:
@@ -71,14 +74,27 @@ def _is_footnote(node: Node, found: list[str]) -> bool:
 def _shows_sources(page: SavedPage, engine: PageEngine) -> bool:
     own_host = urlsplit(page.header.url).hostname
     for node in page.select(["body *"]):
-        if any({"old", "hidden"} & set(marks(part)) for part in (node, *ancestors(node))):
+        if not is_shown(node):
             continue
-        if node.tag not in ("td", "th") and SOURCES_LABEL.fullmatch(" ".join(node.text(deep=False).split())):
+        if _is_sources_label(node):
             return True
         for url in _own_urls(node, page.header.url):
             if urlsplit(url).hostname != own_host and _is_source(url, page.header.url, engine):
                 return True
     return False
+
+
+def _is_sources_label(node: Node) -> bool:
+    """A heading or button such as "5 sources", and not that word in a table or a sentence."""
+    label = " ".join(node.text(deep=False).split())
+    if not SOURCES_LABEL.fullmatch(label):
+        return False
+    for part in (node, *ancestors(node)):
+        if part.tag in ("td", "th", "pre", "code"):
+            return False
+        if part.tag in ("p", "li") and not SOURCES_LABEL.match(_label(part)):
+            return False
+    return True
 
 
 def _is_source(url: str, page_url: str, engine: PageEngine) -> bool:

@@ -6,9 +6,10 @@ from ...queries.outcomes import Outcome
 from ...queries.settings.pages import PageEngine
 from ..browser.presets import resolve
 from ..reply import Reading
-from ..trouble import SHORT_REPLY, failure_in_reply
+from ..trouble import QUOTED_CHARACTERS, SHORT_REPLY, failure_in_reply
 from .answer_text import is_placeholder, text_of
 from .citations import chips_in, read_citations
+from .endings import closing_notice
 from .saved_page import SavedPage, outermost
 
 LONGEST_STATUS = 40  # characters, as in "Searching the web"; more than this on the page is a reply
@@ -29,12 +30,17 @@ def _read(page: SavedPage, engine: PageEngine) -> Reading:
         return Reading(Outcome(page.header.failure), detail=page.header.detail)
     blocks = page.answer_blocks(engine.answer)
     chips = outermost(page.select(engine.chips) + chips_in(blocks))
-    skipped = {node.mem_id for node in chips + page.select(engine.remove + engine.cards)}
+    skipped = {node.mem_id for node in chips + page.select(engine.remove + engine.omit + engine.cards)}
     text, links = text_of(blocks, skipped)
     if is_placeholder(text) or (len(text) < SHORT_REPLY and DECLINED.match(text.removeprefix("An "))):
         return _without_answer(page, engine)
     if failure := failure_in_reply(text, page.header.question):
         return failure
+    if notice := closing_notice(page, blocks, text, skipped):
+        outcome = Outcome.ERROR if notice == text else Outcome.TRUNCATED
+        return Reading(
+            outcome, detail=f"The reply ends in an error: {' '.join(notice.split())[:QUOTED_CHARACTERS]}"
+        )
     citations, detail = read_citations(page, engine, chips, links)
     return Reading(Outcome.ANSWERED, text, citations, _model(page, engine), detail)
 

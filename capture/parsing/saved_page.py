@@ -25,6 +25,7 @@ class Header:
     signalled: bool = False  # the page itself said that it had finished
     failure: str | None = None  # an outcome that no change of selectors can undo
     detail: str | None = None
+    end_marked: bool = False  # the stream that brought the reply said that it was over
 
     def stored(self) -> dict[str, Any]:
         """These names stand in every study's evidence, and so never change."""
@@ -35,6 +36,7 @@ class Header:
             "signalled": self.signalled,
             "failure": self.failure,
             "detail": self.detail,
+            "end_marked": self.end_marked,
         }
 
     @classmethod
@@ -46,6 +48,7 @@ class Header:
             signalled=stored.get("signalled", False),
             failure=stored.get("failure"),
             detail=stored.get("detail"),
+            end_marked=stored.get("end_marked", False),
         )
 
 
@@ -69,6 +72,11 @@ def ancestors(node: Node) -> Iterator[Node]:
         node = parent
 
 
+def is_shown(node: Node) -> bool:
+    """Whether it was visible, and came with this reply."""
+    return not any({"old", "hidden"} & set(marks(part)) for part in (node, *ancestors(node)))
+
+
 def outermost(nodes: list[Node]) -> list[Node]:
     unique = {node.mem_id: node for node in nodes}
     return [node for node in unique.values() if not any(above.mem_id in unique for above in ancestors(node))]
@@ -86,6 +94,9 @@ class SavedPage:
             {node.mem_id: node for node in nodes}.values(), key=lambda node: self._position[node.mem_id]
         )
 
+    def follows(self, node: Node, earlier: Node) -> bool:
+        return self._position[node.mem_id] > self._position[earlier.mem_id]
+
     def select(self, selectors: list[str]) -> list[Node]:
         found: list[Node] = []
         for selector in selectors:
@@ -101,11 +112,7 @@ class SavedPage:
     def answer_blocks(self, selectors: list[str]) -> list[Node]:
         """The parts of the reply, in the first layout that has any."""
         for selector in selectors:
-            blocks = [
-                node
-                for node in self.select([selector])
-                if not any({"old", "hidden"} & set(marks(part)) for part in (node, *ancestors(node)))
-            ]
+            blocks = [node for node in self.select([selector]) if is_shown(node)]
             if blocks:
                 return outermost(blocks)
         return []

@@ -173,6 +173,30 @@ def test_attaching_uses_the_persons_own_browser_and_leaves_it_as_it_was(tmp_path
     assert left == ("about:blank", ["who"])
 
 
+def test_a_download_by_hand_arrives_while_driftfloor_is_attached(tmp_path):
+    (tmp_path / "Default").mkdir()
+    preferences = {"download": {"default_directory": str(tmp_path / "Downloads")}}
+    (tmp_path / "Default/Preferences").write_text(json.dumps(preferences))
+    with sync_playwright() as playwright:
+        ours = chromium.launch_options(playwright.chromium.executable_path)
+
+    async def run(engine, site):
+        async with Browsers() as browsers:
+            page = await (await browsers.browser(engine)).contexts[0].new_page()
+            await page.goto(f"{site.url}/files")
+            await page.click("a")
+            async with asyncio.timeout(30):
+                while not (tmp_path / "Downloads/notes.txt").exists():
+                    await asyncio.sleep(0.05)
+
+    port = free_port()
+    own = ["--headless", "--no-sandbox", f"--user-data-dir={tmp_path}", f"--remote-debugging-port={port}"]
+    with Site() as site, serving(port, ours["executable_path"], *ours["args"], *own, "about:blank"):
+        site.pages["/files"] = (200, "<a download=notes.txt href='data:text/plain,Mine'>Save</a>")
+        asyncio.run(run(site.engine(CUSTOM.case("", attach=f"http://127.0.0.1:{port}")), site))
+    assert (tmp_path / "Downloads/notes.txt").read_text() == "Mine"
+
+
 def test_a_playwright_server_in_another_process(tmp_path):
     port = free_port()
     # Left to itself the server would look for Playwright's headless shell, which set-up does not install.

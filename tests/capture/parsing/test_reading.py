@@ -64,6 +64,60 @@ def test_text(html, text):
     assert reading(html).answer == text
 
 
+CODE = "<code>ls -l</code>"
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        f"<pre><div><div>bash</div><div><button>Copy</button></div><div>{CODE}</div></div></pre>",
+        "<pre><div><div>Python</div><button>Run</button></div><div class=cm-content>ls -l</div></pre>",
+        f"<div><div><div><span>C++</span></div><div></div><div><pre>{CODE}</pre></div></div></div>",
+        f"<div><div><span>Plain text</span><button>Kopieren</button></div><pre>{CODE}</pre></div>",
+    ],
+)
+def test_the_bar_above_code_is_no_part_of_the_answer(block):
+    assert reading(f"<p>Run</p>{block}<div>Python</div>{block}").answer == "Run\nls -l\nPython\nls -l"
+
+
+@pytest.mark.parametrize(
+    "lead", ["<p>Python</p>", "<h3>Python</h3>", "<div>Like this:</div>", "<code>x</code>"]
+)
+def test_the_answers_own_words_above_code_stay(lead):
+    assert reading(f"<div>{lead}<pre>{CODE}</pre></div>").answer.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("end", "outcome"),
+    [
+        ("<p>Something went wrong while generating the response.</p>", "truncated"),
+        ("<p>Its price isSomething went wrong. If this persists, contact us.</p>", "truncated"),
+        ("<p>Network error</p><div>Retry</div>", "truncated"),
+        ("<p>You’ve reached your daily limit. Try again later.</p>", "truncated"),
+        ("<div class='box text-token-text-error'>Etwas ist schiefgelaufen.</div>", "truncated"),
+        ("</div><div data-testid=stAlertContentError>エラーが発生しました", "truncated"),
+        ("<p>It may say “Something went wrong.”</p>", "answered"),
+        ("<p>It may say: Something went wrong.</p>", "answered"),
+        ("<ul><li>Network error</li></ul>", "answered"),
+        ("<p>Something went wrong. That is all it said before the crash.</p>", "answered"),
+        ("<p>Sign up to keep track of your tasks.</p>", "answered"),
+        ("<p class=error>Avoid this.</p><p>Do that.</p>", "answered"),
+        ("<p class='error-boundary hover:text-error'>It is cheap.</p>", "answered"),
+        ("<pre><span class=error>oops</span></pre>", "answered"),
+        ("<p class=error hidden>Fehler</p>", "answered"),
+    ],
+)
+def test_a_reply_that_ends_in_an_error_notice_is_cut_off(end, outcome):
+    assert reading("<p>Plannery suits small teams.</p>" * 12 + end).outcome == outcome
+
+
+def test_one_unreadable_mark_does_not_cost_the_full_links():
+    link, mark = "<a href='https://a.example/1'>A</a>", "<span class=citation>Source</span>"
+    assert reading(f"Plannery. {link} {mark}").citations == ["https://a.example/1"]
+    assert reading(f"Plannery. {link} {mark * 3}").citations is None
+    assert reading("<p>It is open <span>Source</span> software.</p>").citations == []
+
+
 def test_citations_are_raw_absolute_and_in_order():
     links = [
         "https://b.example/?utm_source=x#:~:text=y",

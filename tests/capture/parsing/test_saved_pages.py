@@ -81,6 +81,9 @@ def test_each_saved_answer_is_read_without_its_interface():
     assert "\nDenmark\t60,000\t37\t25\t67%\n" in readings["mistral/formatting"].answer
     assert "\nDenmark\t$60,000\t37\t" in readings["google_ai_mode/first-turn"].answer
 
+    assert "Jan 17" not in readings["gemini/thinking"].answer  # from the card of a research report
+    assert readings["google_ai_overview/formatting-no-sources"].answer.count("+1=0") == 1
+
     split = saved("chatgpt/thought-split.expected.md").partition("ChatGPT said")[2]
     assert words(readings["chatgpt/thought-split"].answer) == words(split)
     footnotes = re.findall(r"^\[\^\d\]: .*\((.*)\)", saved("chatgpt/citations-2026-06.expected.md"), re.M)
@@ -89,6 +92,20 @@ def test_each_saved_answer_is_read_without_its_interface():
     bananas = readings["google_ai_overview/overview-bananas"]
     assert bananas.citations == [source["url"] for source in overview["details"]["sources"]]
     assert words(bananas.answer) == words(overview["text"])
+
+
+def test_an_earlier_turn_and_a_research_card_are_left_out():
+    def turns(attributes):
+        item = '<div class="group/ai-message-item">'
+        return "".join(f"<div {attributes}>{item}{text}</div></div>" for text in ("Earlier.", "Plannery."))
+
+    card = "<immersive-entry-chip>A report<span>Jan 17</span></immersive-entry-chip>"
+    pages = {
+        "copilot/named": turns("data-content=ai-message"),
+        "copilot/articles": turns("role=article"),
+        "gemini/card": f"<model-response><message-content><div class=markdown>Plannery.{card}</div>",
+    }
+    assert {reading.answer for reading in asyncio.run(read_saved(pages)).values()} == {"Plannery."}
 
 
 def test_saved_results_pages_give_their_state_through_a_whole_draw():

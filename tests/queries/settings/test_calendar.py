@@ -31,6 +31,26 @@ def test_weekdays_count_as_in_a_crontab(weekday, days):
     )
 
 
+@pytest.mark.parametrize(
+    ("cron", "expected"),
+    [
+        ("0 9 1 jan-dec/3 *", ["04-01 09:00", "07-01 09:00", "10-01 09:00"]),
+        ("0 9 1 FEB-Jun/2,december *", ["02-01 09:00", "04-01 09:00", "06-01 09:00", "12-01 09:00"]),
+        ("0 */24 * * *", ["01-03 00:00", "01-04 00:00"]),
+        ("*/60 */12 * * *", ["01-02 12:00", "01-03 00:00"]),
+        ("0 0 */31 */12 *", ["01-01 00:00"]),
+        ("30 8-9/5 * * mon-fri/2", ["01-02 08:30", "01-05 08:30", "01-07 08:30"]),
+        ("0 9 last * *", ["01-31 09:00", "02-28 09:00"]),
+        ("0 9 * * */8", ["01-04 09:00", "01-11 09:00"]),
+        ("@weekly", ["01-04 00:00", "01-11 00:00"]),
+        ("@monthly", ["02-01 00:00"]),
+        (" @DAILY ", ["01-03 00:00"]),
+    ],
+)
+def test_steps_names_and_nicknames_are_read_as_cron_does(cron, expected):
+    assert [f"{time:%m-%d %H:%M}" for time in times(cron, "2026-01-02T00:00Z", len(expected))] == expected
+
+
 def test_a_day_and_a_weekday_are_alternatives():
     assert [time.day for time in times("0 9 7 * 1", "2026-01-01T00:00Z", 3)] == [5, 7, 12]
 
@@ -51,6 +71,9 @@ def test_a_change_of_the_clocks_neither_drops_nor_doubles_a_day(start, expected)
 @pytest.mark.parametrize(
     ("keys", "fix"),
     [
+        ({"cron": "@reboot"}, "minute hour day"),
+        ({"cron": "*/0 9 * * *"}, "minute hour day"),
+        ({"cron": "0 9-3 * * *"}, "minute hour day"),
         ({"cron": "weekly"}, "minute hour day"),
         ({"cron": "0 9 * * 8"}, "minute hour day"),
         ({"cron": "0 25 * * *"}, "minute hour day"),
