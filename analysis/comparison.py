@@ -44,6 +44,8 @@ class ComparedEngine:
     after: str
     model_before: str | None
     model_after: str | None
+    browser_before: str | None
+    browser_after: str | None
     answer_rate_before: float | None
     answer_rate_after: float | None
     coverage: float
@@ -179,8 +181,10 @@ def _described(sides: Sides) -> ComparedEngine:
         engine=sides.name,
         before=_wave_names(sides.before),
         after=_wave_names(sides.after),
-        model_before=_models(before),
-        model_after=_models(after),
+        model_before=_listed(before["model"]),
+        model_after=_listed(after["model"]),
+        browser_before=_listed(before["browser"]),
+        browser_after=_listed(after["browser"]),
         answer_rate_before=_answer_rate(before),
         answer_rate_after=_answer_rate(after),
         coverage=after.height / max(sides.planned_after, sides.after.height, 1),
@@ -191,8 +195,8 @@ def _wave_names(draws: pl.DataFrame) -> str:
     return "; ".join(draws.sort("order")["wave"].unique(maintain_order=True))
 
 
-def _models(observed: pl.DataFrame) -> str | None:
-    return "; ".join(observed["model"].drop_nulls().unique().sort()) or None
+def _listed(values: pl.Series) -> str | None:
+    return "; ".join(values.drop_nulls().unique().sort()) or None
 
 
 def _answer_rate(observed: pl.DataFrame) -> float | None:

@@ -11,7 +11,7 @@ from ..queries.outcomes import OBSERVED, Outcome
 _COVERAGE = pl.Schema(
     {"wave": pl.String, "engine": pl.String}
     | dict.fromkeys(["draws", "observed", "answered", "citations_unread"], pl.Int64)
-    | {"span_hours": pl.Float64, "one_sitting": pl.Int8, "models": pl.String}
+    | {"span_hours": pl.Float64, "one_sitting": pl.Int8, "models": pl.String, "browsers": pl.String}
 )
 
 
@@ -32,6 +32,11 @@ class Coverage:
     span_hours: float | None
     one_sitting: bool | None
     models: str | None
+    browsers: str | None
+
+
+def _listed(column: str, where: pl.Expr) -> pl.Expr:
+    return pl.col(column).filter(where).drop_nulls().unique().sort().str.join("; ").replace("", None)
 
 
 def _counted(draws: pl.DataFrame) -> pl.DataFrame:
@@ -49,7 +54,8 @@ def _counted(draws: pl.DataFrame) -> pl.DataFrame:
         answered=answered.sum(),
         citations_unread=(answered & pl.col("citations_unread")).sum(),
         span_hours=(time.max() - time.min()).dt.total_seconds() / 3600,
-        models=pl.col("model").filter(observed).drop_nulls().unique().sort().str.join("; ").replace("", None),
+        models=_listed("model", observed),
+        browsers=_listed("browser", observed),
     )
     return facts.join(single, ["wave", "engine"], "left").select(_COVERAGE.names()).cast(_COVERAGE)
 

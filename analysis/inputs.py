@@ -21,6 +21,7 @@ COLUMNS = [
     "outcome",
     "model",
     "setup",
+    "browser",
     *BATTERY_COLUMNS,
 ]
 TEXTS = ["answer", "citations"]

@@ -95,7 +95,7 @@ EXCLUSIONS = pl.Schema(texts("wave", *CELL) | {"replicate": pl.Int32} | texts("r
 COMPARED_ENGINES = pl.Schema(
     texts("engine", "before", "after", "verdict")
     | figures("p_value", "p_adjusted", "p_floor", "effect")
-    | texts("reason", "channel", "note", "model_before", "model_after")
+    | texts("reason", "channel", "note", "model_before", "model_after", "browser_before", "browser_after")
     | {"cells": pl.Int32, "cells_not_compared": pl.Int32}
     | figures("coverage", "answer_rate_before", "answer_rate_after")
     | _EFFECTS

@@ -7,7 +7,10 @@ from typing import Protocol
 
 from ..queries.outcomes import Outcome
 
-WALLS = (Outcome.LOGIN_REQUIRED, Outcome.BLOCKED)  # only a person can get past these
+WALLS = (
+    Outcome.LOGIN_REQUIRED,
+    Outcome.BLOCKED,
+)  # only a person can get past these, unless a question draws one
 
 
 class BrowserKind(StrEnum):

@@ -82,11 +82,18 @@ def failure_in_notices(notices: list[str]) -> Reading | None:
     return None
 
 
+def is_challenge_page(url: str, title: str) -> bool:
+    """Google's and Cloudflare's."""
+    return urlsplit(url).path.startswith("/sorry/") or title.startswith(
+        ("Just a moment", "Attention Required")
+    )
+
+
 def failure_in_address(url: str, title: str) -> Reading | None:
     """For a page that offers neither a prompt box nor an answer."""
     parts = urlsplit(url)
     place = f"{parts.hostname}{parts.path}"
-    if parts.path.startswith("/sorry/") or title.startswith(("Just a moment", "Attention Required")):
+    if is_challenge_page(url, title):
         return named(Outcome.BLOCKED, place)
     return named(Outcome.LOGIN_REQUIRED, place) if LOGIN_ADDRESS.search(place) else None
 

@@ -20,7 +20,7 @@ from ..waves.importing.answers import Imported
 from ..waves.importing.earlier_imports import WaveBy
 from ..waves.status import Status
 from .folder import Clock, StudyFolder, system_clock
-from .operations.storing import draws, excluding, importing, starting, status
+from .operations.storing import confirming, draws, excluding, importing, starting, status
 from .progress import Progress
 
 # The analysis and the browser take half a second each to load, so the methods that need them import them.
@@ -142,6 +142,10 @@ class Study:
 
     def undo_exclusion(self, number: int) -> pl.DataFrame:
         return excluding.undo(self.folder, number)
+
+    def confirm(self, engine: str, *, undo: bool = False) -> list[str]:
+        """Says that an engine really cites less, so that its held citations count. Returns their waves."""
+        return confirming.undo(self.folder, engine) if undo else confirming.confirm(self.folder, engine)
 
     def status(self) -> Status:
         """Waves, coverage against the plan, failures by cause, and departures from the preregistration."""

@@ -43,6 +43,7 @@ DRAW = pl.Schema(
         "source": pl.String,  # the import that brought it; null for a captured draw
         "battery": pl.String,  # the battery that the question belongs to; null for an ordinary question
         "battery_condition": pl.String,  # and the persona, "baseline" or "none" under which it was asked
+        "browser": pl.String,  # "headless" or "windowed"; null for an API, and where it was not recorded
     }
 )
 BATTERY_COLUMNS = ["battery", "battery_condition"]
@@ -80,6 +81,7 @@ class Draw:
     source: str | None = None
     battery: str | None = None
     battery_condition: str | None = None
+    browser: str | None = None
 
     @property
     def identity(self) -> DrawIdentity:

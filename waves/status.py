@@ -11,6 +11,7 @@ from .archive.battery_scores import scores_per_import
 from .archive.draws import outcome_counts, waves
 from .archive.exclusions import in_force
 from .archive.reader import Reader
+from .citation_doubts import citation_doubts
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Status:
     failures: pl.DataFrame  # per wave, engine and outcome, with one example
     imports: pl.DataFrame
     exclusions: pl.DataFrame
+    held_citations: pl.DataFrame  # per wave and engine: the `usual` links in an answer, and those `now`
     preregistered: str | None = None  # the hash of the preregistration
     departures: Sequence[str] = ()
 
@@ -35,7 +37,16 @@ def status(reader: Reader) -> Status:
         failures=_failures(in_order, kept),
         imports=_imports(counts, scores_per_import(reader)),
         exclusions=_exclusions(reader),
+        held_citations=_held_citations(reader),
     )
+
+
+def _held_citations(reader: Reader) -> pl.DataFrame:
+    rows = [
+        (each.wave, each.engine, round(each.usual, 1), round(each.now, 1)) for each in citation_doubts(reader)
+    ]
+    schema = {"wave": pl.String, "engine": pl.String, "usual": pl.Float64, "now": pl.Float64}
+    return pl.DataFrame(rows, schema, orient="row")
 
 
 def _coverage(in_order: pl.DataFrame, counts: pl.DataFrame) -> pl.DataFrame:

@@ -69,7 +69,10 @@ def _unicode_label(label: str) -> str:
 
 
 def cited(citations: pl.Series) -> pl.DataFrame:
-    """Lists of `sources`, `hosts` and `domains`; null where any one of a draw's is hidden or unread."""
+    """Lists of `sources`, `hosts` and `domains`; null where any one of a draw's is hidden or unread.
+
+    A link of which only the site is known, such as from an icon, leaves the draw's full links as they are.
+    """
     links = citations.explode().drop_nulls().unique().to_list()
     cleaned = [(link, *found) for link in links if (found := clean(link))]
     table = pl.DataFrame(
@@ -80,6 +83,11 @@ def cited(citations: pl.Series) -> pl.DataFrame:
     rows = citations.alias("link").to_frame().with_row_index()
     names = table.columns[1:]
     found = rows.explode("link").join(table, "link", maintain_order="left").group_by("index").agg(names)
+    pages = pl.col("sources").list.drop_nulls()
+    all_sites_known = pl.col("hosts").list.len() == pl.col("hosts").list.drop_nulls().list.len()
+    found = found.with_columns(
+        sources=pl.when(all_sites_known, pages.list.len() > 0).then(pages).otherwise("sources")
+    )
     return rows.join(found, "index", "left", maintain_order="left").select(
         pl.when(pl.col("link").is_not_null() & (lists.list.len() == lists.list.drop_nulls().list.len()))
         .then(lists)

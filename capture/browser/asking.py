@@ -14,7 +14,7 @@ from ...queries.settings.pages import PageEngine
 from ..parsing.answer_text import is_placeholder
 from ..parsing.endings import Ending
 from ..reply import Reading
-from ..trouble import named
+from ..trouble import is_challenge_page, named
 from .prompt import type_question
 from .streams import Streams
 from .tab import TIMERS, Failure, Glimpse, Tab, misfit
@@ -91,6 +91,13 @@ class Asking:
             if self.engine.open_chips and (chips := self._watch.glimpse.shown.get("chips")):
                 await self._open_chips(chips)
         return signalled
+
+    @property
+    def may_have_drawn_the_wall(self) -> bool:
+        """A wall that was there before the question, or that challenges the browser, is not about it."""
+        glimpse = self._watch.glimpse
+        is_challenge = "challenge" in glimpse.shown or is_challenge_page(self.tab.page.url, glimpse.title)
+        return self.sent is not None and not is_challenge
 
     def _passed(self, detail: str) -> None:
         self.steps.append((self.step, detail))

@@ -129,7 +129,7 @@ class PageVisit:
         screenshot = await quietly(asking.tab.screenshot()) if evidence else None
         reading = failure or read(evidence or "", self._engine)
         if reading.outcome in WALLS:
-            final = True
+            final = final or not asking.may_have_drawn_the_wall
         elif self._signed_in and self._context and not self._engine.attach:
             await quietly(self._client.save_sign_in(self._context))  # sites replace tokens as they are used
         limited = reading.outcome is Outcome.RATE_LIMITED

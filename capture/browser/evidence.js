@@ -1,6 +1,7 @@
 // Runs inside the page, after look.js: picks the reply out of the page and writes it down.
 // The HTML is built by hand, since sites that enforce Trusted Types refuse the DOM's own parsers.
 const NEVER_KEPT = /^(script|style|noscript|template|link|meta|base|svg|iframe|object|embed|textarea|input|canvas|video|audio)$/;
+// saved_page.py has the same list, to tell which selectors a saved page can follow.
 const KEPT_ATTRIBUTE = /^(id|class|role|href|src|alt|title|type|target|lang|dir|hidden|open|start|(data|aria)-[\w-]+)$/;
 const BLOCK_TAG = /<(div|p|[uod]l|li|table|pre|h[1-6]|section|article|aside|header|footer|nav|figure|blockquote|details|hr|form)[ >]/;
 const MOST_WRAPPERS = 6; // between a reply's text and its container, in the deepest layout seen

@@ -7,6 +7,7 @@ from typing import Any
 
 from ...queries.errors import BadInput
 from ...queries.settings.pages import PageEngine
+from ..parsing import PARSER_REVISION
 
 PRESET_FOLDER = Path(__file__).with_name("sites")
 PRESETS = sorted(path.stem for path in PRESET_FOLDER.glob("*.toml"))
@@ -28,6 +29,23 @@ def resolve(name: str, engine: PageEngine) -> PageEngine:
             f"Use one of {', '.join(PRESETS)}, or describe the page with url, prompt_box and answer."
         )
     return PageEngine.model_validate(_preset(engine.preset) | engine.model_dump(exclude_unset=True))
+
+
+def reading_rules(engine: PageEngine) -> dict[str, Any]:
+    """What decides how a saved page is read. When it changes, the earlier pages are read again."""
+    return {
+        "parser": PARSER_REVISION,
+        "answer": engine.answer,
+        "turn": engine.turn,
+        "remove": engine.remove,
+        "omit": engine.omit,
+        "citations": engine.citations,
+        "chips": engine.chips,
+        "cards": engine.cards,
+        "not_sources": engine.not_sources,
+        "no_answer": engine.no_answer,
+        "model_label": engine.model_label,
+    }
 
 
 def setup(engine: PageEngine) -> dict[str, Any]:

@@ -20,12 +20,13 @@ DECLINED = re.compile(r"AI Overview is not available|Can.t generate an AI overvi
 def read(evidence: str, engine: PageEngine) -> Reading:
     """What the evidence shows under today's selectors. Needs no browser, and never raises."""
     try:
-        return _read(SavedPage(evidence), resolve(str(engine.preset), engine))
+        return read_page(SavedPage(evidence), resolve(str(engine.preset), engine))
     except Exception as error:  # a page can hold anything, and one odd page must not end a wave
         return Reading(Outcome.UNPARSED, detail=f"The evidence could not be read: {error}")
 
 
-def _read(page: SavedPage, engine: PageEngine) -> Reading:
+def read_page(page: SavedPage, engine: PageEngine) -> Reading:
+    """`engine` has its preset filled in."""
     if page.header.failure:
         return Reading(Outcome(page.header.failure), detail=page.header.detail)
     blocks = page.answer_blocks(engine.answer)

@@ -7,12 +7,22 @@ that matched it, so that those still work after pruning and without Playwright.
 
 import html
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 from selectolax.lexbor import LexborNode as Node
+
+KEPT_ATTRIBUTE = re.compile(
+    r"id|class|role|href|src|alt|title|type|target|lang|dir|hidden|open|start|(data|aria)-.+"
+)
+# Playwright's ways of selecting by text, at the end of a selector: p:has-text("x"), :text-is("x") and text=x.
+BY_TEXT = re.compile(
+    r"""(?P<css>.*):(?P<how>has-text|text|text-is)\((?P<quote>["'])(?P<text>.*)(?P=quote)\)"""
+)
+TEXT_ENGINE = re.compile(r"""text=(?P<quote>["']?)(?P<text>[^/].*)(?P=quote)""")
 
 
 @dataclass(frozen=True)
@@ -98,16 +108,35 @@ class SavedPage:
         return self._position[node.mem_id] > self._position[earlier.mem_id]
 
     def select(self, selectors: list[str]) -> list[Node]:
-        found: list[Node] = []
-        for selector in selectors:
-            known = selector in self.header.selectors
-            try:
-                found += self._tree.css(
-                    f'[data-df~="{self.header.selectors.index(selector)}"]' if known else selector
-                )
-            except SelectolaxError:
-                continue  # only Playwright knows this syntax, and it was not in use at the time
-        return self.in_order(found)
+        return self.in_order([node for selector in selectors for node in self._matches(selector) or []])
+
+    def can_select(self, selector: str) -> bool:
+        """Whether the selector finds here what it would have found on the live page."""
+        if selector in self.header.selectors:
+            return True
+        attributes = re.findall(r"\[\s*([\w-]+)", re.sub(r"\".*?\"|'.*?'", "", selector))
+        return all(map(KEPT_ATTRIBUTE.fullmatch, attributes)) and self._matches(selector) is not None
+
+    def _matches(self, selector: str) -> list[Node] | None:
+        """None for syntax that only Playwright knows, unless the selector was in use at the time."""
+        try:
+            if selector in self.header.selectors:
+                return self._tree.css(f'[data-df~="{self.header.selectors.index(selector)}"]')
+            if found := BY_TEXT.fullmatch(selector):
+                return self._with_text(found["css"], found["how"], found["text"])
+            if found := TEXT_ENGINE.fullmatch(selector):
+                return self._with_text("", "text-is" if found["quote"] else "text", found["text"])
+            return self._tree.css(selector)
+        except SelectolaxError:
+            return None
+
+    def _with_text(self, css: str, how: str, text: str) -> list[Node]:
+        def has_text(node: Node) -> bool:
+            words = " ".join(node.text().split())
+            return words == text if how == "text-is" else text.lower() in words.lower()
+
+        nodes = filter(has_text, self._tree.css(css if css and css[-1] not in " >+~" else f"{css}*"))
+        return [node for node in nodes if how == "has-text" or not any(map(has_text, node.iter()))]
 
     def answer_blocks(self, selectors: list[str]) -> list[Node]:
         """The parts of the reply, in the first layout that has any."""

@@ -57,7 +57,7 @@ def verify_bundle(folder: Path) -> Iterator[Check]:
         tables = {
             name: table for name, table in tables.items() if f"{RESULTS}/{name}.csv" in manifest.checksums
         }
-    yield from check_tables(folder, tables)
+    yield from check_tables(folder, tables, may_lack_columns=manifest.format < FORMAT)
     if replay.summary:
         yield from check_summary(folder, replay.summary)
     if replay.preregistered:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 
 import polars as pl
 
@@ -15,6 +16,8 @@ from ...analysis.visibility.rates import Tracked
 from ...queries.outcomes import OBSERVED, Outcome
 from .cells import CellDigest, cells_by_engine
 from .rates import Rate, TopicRate, rate_table
+
+_RECENT_WAVES = 4  # a change can be called this many waves after its cause
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,15 @@ class EngineDigest:
 
     def verdict_on(self, wave: str) -> EngineVerdict | None:
         return next((row for row in self.verdicts if row.wave == wave), None)
+
+    def browser_switch(self, wave: str) -> tuple[str, str] | None:
+        """The kinds of browser before and after a switch that a change in this wave may be due to."""
+        until = [each.wave for each in self.waves].index(wave) + 1
+        kinds = [each.browsers for each in self.waves[:until][-_RECENT_WAVES - 1 :] if each.browsers]
+        switches = [(before, after) for before, after in pairwise(kinds) if before != after]
+        row = self.verdict_on(wave)
+        is_news = row and row.verdict not in (Verdict.NO_CHANGE_FOUND, Verdict.UNDECIDABLE)
+        return switches[-1] if switches and is_news else None
 
     @property
     def earlier_changes(self) -> list[EngineVerdict]:

@@ -16,7 +16,7 @@ from ...analysis.verdict import Verdict
 from ...queries.settings.study import Channel, Settings
 from ..digest.study import Digest
 from ..text.batteries import SAY_DO_WORDS
-from ..text.verdicts import shown_channel
+from ..text.verdicts import browser_note, shown_channel
 from ..text.words import clipped, counted, spoken
 from . import charts, layout, quotes
 from .files import FIGURES, REPORT
@@ -106,6 +106,7 @@ def _templates() -> Environment:
         Direction=Direction,
         ShiftKind=ShiftKind,
         shown_channel=shown_channel,
+        browser_note=browser_note,
         MOST_QUOTED=quotes.MOST_CELLS,
         MOST_SHIFTS=quotes.MOST_SHIFTS,
         UNSCORED=UNSCORED,

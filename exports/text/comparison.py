@@ -11,7 +11,7 @@ from ...analysis.verdict import Verdict
 from ...analysis.visibility.events import EventStep
 from ...analysis.visibility.rates import RateChange
 from ..digest.cells import cells_by_engine
-from .verdicts import cell_lines, detail_lines, headline, rate_lines
+from .verdicts import browser_note, cell_lines, detail_lines, headline, rate_lines
 
 _MARKDOWN_SIGN = re.compile(r"[\\`*_\[\]<>&#|~!$@]|:(?=/)|(?<=www)\.")
 _LIST_MARKER = re.compile(r"^(\d*)([-+.)])")
@@ -31,6 +31,12 @@ def comparison_lines(comparison: Comparison) -> Iterator[str]:
     for row in rows_of(comparison.verdicts, ComparedEngine):
         yield headline(row.engine, row.verdict, row.reason)
         yield from detail_lines(row)
+        if (
+            row.verdict is Verdict.CHANGED
+            and row.browser_before
+            and row.browser_after not in (None, row.browser_before)
+        ):
+            yield f"  {browser_note((row.browser_before, str(row.browser_after)))}"
         yield f"  Before: {row.before or 'nothing'}. After: {row.after or 'nothing'}."
         if row.note:
             yield f"  {row.note}"

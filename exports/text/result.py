@@ -6,7 +6,7 @@ from ...analysis.drift.engines import EngineVerdict
 from ..digest.engines import EngineDigest
 from ..digest.study import Digest, FloorDigest
 from .batteries import battery_lines
-from .verdicts import cell_lines, detail_lines, headline, rate_lines, rate_move
+from .verdicts import browser_note, cell_lines, detail_lines, headline, rate_lines, rate_move
 from .words import clipped, counted, spoken
 
 
@@ -36,6 +36,8 @@ def _engine_lines(engine: EngineDigest, latest: EngineVerdict, last_wave: str) -
     subject = engine.name if latest.wave == last_wave else f"{engine.name} (last seen in {latest.wave})"
     yield headline(subject, latest.verdict, latest.reason, provisional=latest.provisional)
     yield from detail_lines(latest)
+    if switch := engine.browser_switch(latest.wave):
+        yield f"  {browser_note(switch)}"
     yield from rate_lines(engine.rates_moved_in(latest.wave), latest.verdict)
     yield from cell_lines(engine.cells)
     if decided := engine.last_decided:
@@ -88,7 +90,10 @@ def _capture_lines(digest: Digest) -> Iterator[str]:
         yield f"The sittings of {last.wave} spanned {span}."
     for engine in digest.health.with_unread_citations:
         unread = engine.capture.citations_unread
-        yield f"{engine.name}: the citations of {unread} answers could not be read. Try `driftfloor doctor`."
+        yield (
+            f"{engine.name}: the citations of {unread} answers could not be read, or are in doubt. "
+            "See `driftfloor status`, and try `driftfloor doctor`."
+        )
     if digest.judged and digest.one_sitting_caveat:
         yield digest.one_sitting_caveat
     for departure in digest.departures:

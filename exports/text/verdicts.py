@@ -49,6 +49,11 @@ def detail_lines(row: EngineVerdict | ComparedEngine) -> Iterator[str]:
         yield f"  The served model went from {clipped(row.model_before)} to {clipped(row.model_after)}."
 
 
+def browser_note(switch: tuple[str, str]) -> str:
+    before, after = (clipped(kinds).replace("; ", " and ") for kinds in switch)
+    return f"The browser went from {before} to {after}. Sites can tell, so that may be the cause."
+
+
 def _effect(effect: Interval | None, channel: Channel) -> str:
     if effect is None:
         return ""

@@ -8,6 +8,7 @@ import polars as pl
 
 from ...analysis.verdict import Verdict
 from ...exports.digest.study import Digest
+from ...exports.text.verdicts import browser_note
 from ...queries.draws import WaveState
 from ...queries.errors import BadInput, DriftfloorError
 from ...queries.files import fingerprint
@@ -71,8 +72,8 @@ def of_verdicts(digest: Digest, wave: WaveResult) -> Iterator[News]:
         if row.verdict is Verdict.UNDECIDABLE:
             text = f"Whether {engine.name} changed in wave {wave.name} cannot be decided: {row.reason}."
             yield News(key, Audience.HEALTH, text)
-        elif row.verdict is Verdict.CHANGED and engine.name in wave.stopped_citing:
-            text = f"{engine.name} reads as changed in wave {wave.name}, perhaps only for its lost citations."
-            yield News(key, Audience.HEALTH, text)
         elif row.verdict is Verdict.CHANGED:
-            yield News(key, Audience.FINDINGS, f"{engine.name} changed in wave {wave.name}: {row.reason}.")
+            text = f"{engine.name} changed in wave {wave.name}: {row.reason}."
+            if switch := engine.browser_switch(wave.name):
+                text += f" {browser_note(switch)}"
+            yield News(key, Audience.FINDINGS, text)

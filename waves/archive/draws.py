@@ -1,7 +1,6 @@
 """The current draws: the last attempt and reading of each, and whether it was set aside."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
 import polars as pl
 
@@ -142,24 +141,30 @@ def wordings(reader: Reader) -> pl.DataFrame:
     )
 
 
-def engines_that_stopped_citing(
-    reader: Reader, wave: str, opened_at: datetime, least_cited_before: int
-) -> list[str]:
-    """Those that cite nothing in this wave, though so many of the same draws of their previous wave did."""
-    engines = _query(
+def citation_counts(reader: Reader) -> pl.DataFrame:
+    """Per captured wave, cell, wording and set-up, over the kept answers whose citations could be read.
+
+    It has `answers`, those `citing` any, their `links`, the sum of the `squares` of each one's links,
+    `started_at` and `on_a_page`.
+    """
+    return _query(
         reader,
-        """SELECT engine FROM current_draws AS earlier
-           SEMI JOIN (
-               SELECT engine, arg_max(wave, captured_at) AS wave FROM current_draws
-               WHERE citations IS NOT NULL AND excluded IS NULL AND wave != ?
-                   AND captured_at <= ?::TIMESTAMPTZ
-               GROUP BY engine
-           ) AS previous USING (engine, wave)
-           SEMI JOIN (
-               FROM current_draws WHERE wave = ? AND citations IS NOT NULL
-               QUALIFY max(len(citations)) OVER (PARTITION BY engine) = 0
-           ) AS silent USING (engine, intent_id, phrasing_id, replicate, setup)
-           WHERE len(citations) > 0 GROUP BY engine HAVING count(*) >= ? ORDER BY engine""",
-        [wave, opened_at.isoformat(), wave, least_cited_before],
+        """SELECT wave, engine, intent_id, phrasing_id, question, setup, count(*) AS answers,
+               count_if(len(citations) > 0)::BIGINT AS citing, sum(len(citations))::BIGINT AS links,
+               sum(len(citations) * len(citations))::BIGINT AS squares, min(captured_at) AS started_at,
+               bool_or(coalesce(browser, screenshot_sha256) IS NOT NULL) AS on_a_page
+           FROM current_draws WHERE source IS NULL AND excluded IS NULL AND citations IS NOT NULL
+           GROUP BY ALL""",
     )
-    return engines["engine"].to_list()
+
+
+def latest_answer_evidence(reader: Reader, waves: Sequence[str] | None = None) -> dict[str, str]:
+    """By engine, the hash of the evidence of its last captured answer, in these waves or any."""
+    latest = _query(
+        reader,
+        """SELECT engine, arg_max(evidence_sha256, captured_at) FROM current_draws
+           WHERE source IS NULL AND outcome = ? AND coalesce(list_contains(?::VARCHAR[], wave), true)
+           GROUP BY engine""",
+        [Outcome.ANSWERED.value, waves and list(waves)],
+    )
+    return dict(latest.iter_rows())

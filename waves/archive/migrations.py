@@ -122,6 +122,7 @@ STEPS: list[list[NewTable | NewColumn | RecordsBecomeRows]] = [
         ),
         RecordsBecomeRows("scores", "battery_scores", _rows_of_released_scores()),
     ],
+    [NewColumn("draws", "browser", "VARCHAR")],
 ]
 
 

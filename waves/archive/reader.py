@@ -11,6 +11,7 @@ from ...queries.files import fingerprint
 from .batches import TABLES, Batch, not_yet_in, rows_of
 from .migrations import as_current_format, format_of, tables_of
 from .records import (
+    CitationsConfirmed,
     Exclusion,
     ExclusionUndone,
     PreregistrationEntry,
@@ -22,7 +23,14 @@ from .records import (
 
 R = TypeVar("R", bound=Readable)
 
-_RECORDS_BEHIND_RESULTS = (WavePlan, WaveEnded, Exclusion, ExclusionUndone, PreregistrationEntry)
+_RECORDS_BEHIND_RESULTS = (
+    WavePlan,
+    WaveEnded,
+    Exclusion,
+    ExclusionUndone,
+    PreregistrationEntry,
+    CitationsConfirmed,
+)
 
 
 class Reader:

@@ -48,6 +48,14 @@ class Engine:
         except Exception as error:  # one strange reply must not end the wave; its evidence is kept
             return Reading(Outcome.UNPARSED, detail=f"the evidence could not be read: {error!r:.200}")
 
+    def remind(self, client: Client, evidence: str) -> None:
+        """Shows a page's client one of the engine's earlier answers."""
+        if isinstance(self.settings, PageEngine):
+            from ...capture.browser.client import PageClient
+
+            if isinstance(client, PageClient):
+                client.recall(evidence)
+
     def remedy(self, cause: StopCause) -> str:
         """What the person can do about an engine that was stopped."""
         if cause == StopCause.EDITED:

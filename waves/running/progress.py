@@ -7,15 +7,15 @@ from typing import Self
 
 import polars as pl
 
+from ...capture.reply import WALLS
 from ...queries.draws import IDENTITY, WaveState, draws_frame
 from ...queries.outcomes import OBSERVED, Outcome
 from ..archive.database import Archive
-from ..archive.draws import captured_draws, engines_that_stopped_citing
+from ..archive.draws import captured_draws
 from ..archive.reader import Reader
 from ..archive.records import EngineStopped, SittingFinished, WaveEnded, WaveOpened, WavePlan
 from .draws import planned_draw
 
-LEAST_CITED_BEFORE = 5  # fewer answers can all lose their citations by chance
 # After a long sleep, overdue sittings keep this share of their planned distance. Back to back, they would
 # show less noise than the engine has; at the whole distance, the wave would never catch up.
 LEAST_SHARE_OF_GAP = 0.5
@@ -97,9 +97,13 @@ def coverage(reader: Reader, plan: WavePlan) -> pl.DataFrame:
     )
 
 
-def stopped_citing(reader: Reader, plan: WavePlan) -> list[str]:
-    """The engines that cite nothing in this wave, though the same draws of their previous wave did."""
-    return engines_that_stopped_citing(reader, plan.name, plan.opened_at, LEAST_CITED_BEFORE)
+def walled_questions(reader: Reader, plan: WavePlan) -> dict[str, list[str]]:
+    """By engine, the questions that met only walls, and more than one, while others were answered."""
+    draws = captured_draws(reader, plan.name, ["engine", "question", "outcome", "attempt", "captured_at"])
+    draws = draws.drop_nulls("captured_at").filter(pl.col("outcome").is_in(OBSERVED).any().over("engine"))
+    walled = pl.col("outcome").is_in(WALLS).all() & (pl.sum("attempt") > 1)
+    questions = draws.group_by("engine", "question").agg(walled=walled).filter("walled")
+    return dict(questions.group_by("engine").agg(pl.col("question").sort()).sort("engine").iter_rows())
 
 
 def close_wave(archive: Archive, plan: WavePlan, at: datetime) -> WaveState:

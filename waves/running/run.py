@@ -21,13 +21,15 @@ from ...queries.questions import Question
 from ..archive import evidence
 from ..archive.attempts import asked_since
 from ..archive.database import Archive
-from ..archive.draws import captured_draws
+from ..archive.draws import captured_draws, latest_answer_evidence
 from ..archive.evidence import EvidenceKind
 from ..archive.records import EngineStopped, SittingFinished, StopCause
 from .draws import VERSION, planned_draw, storable, with_reading
 from .engines import Engine, clients
-from .progress import WaveProgress
-from .sitting import SETTLED, Halt, Pace, Sitting, cancel
+from .progress import WaveProgress, captured_waves
+from .reparse import saved_text
+from .sitting import SETTLED, Halt, Pace, Sitting, cancel, may_be_a_questions_wall
+from .walls import Walls
 
 FLUSH_SECONDS = 5  # few batches pile up in this time, and the file is free for nearly all of it
 POLL_SECONDS = 0.2  # a stop or a deadline is noticed before a person would wonder
@@ -62,6 +64,8 @@ class WaveRun:
         with self._archive.read() as reader:
             earlier = captured_draws(reader, self._plan.name, [*IDENTITY, "outcome", "attempt", "setup"])
             today = asked_since(reader, self._midnight())
+            # An engine that gave no answer in a whole wave may have changed its ways, and is learnt afresh.
+            self._latest_evidence = latest_answer_evidence(reader, captured_waves(reader)[-2:])
         self._earlier_draws = earlier
         self._asked_at = {
             engine.name: today.filter(engine=engine.name)["captured_at"].to_list() for engine in self.engines
@@ -98,7 +102,9 @@ class WaveRun:
             await asyncio.to_thread(self._archive.flush)
 
     async def _sittings(self, engine: Engine, client: Client) -> None:
-        finished, pace = self.progress.finished[engine.name], Pace()
+        finished, pace = self.progress.finished[engine.name], Pace(walls=self._walls_so_far(engine))
+        if latest := saved_text(self.folder, self._latest_evidence.get(engine.name)):
+            engine.remind(client, latest)
         while len(finished) < self._plan.replicates:
             if self.paced and self.progress.due(engine.name) > self.now():
                 # The scheduler cannot start another run while a slower engine keeps this one going.
@@ -121,6 +127,21 @@ class WaveRun:
             if not self.paced:
                 return
             pace.failures.clear()
+            pace.walls.begin_again()
+
+    def _walls_so_far(self, engine: Engine) -> Walls:
+        walls = Walls()
+        for question in self._plan.asked_of(engine.name):
+            outcome = None
+            for replicate in range(1, self._plan.replicates + 1):
+                identity = self._plan.name, question.intent_id, question.phrasing_id, engine.name, replicate
+                if last := self._last_attempts.get(identity):
+                    outcome = last.outcome
+            if outcome in OBSERVED:
+                walls.control = question
+            elif outcome and may_be_a_questions_wall(engine, outcome):
+                walls.suspects.add(question)
+        return walls
 
     async def _sit(self, engine: Engine, client: Client, pace: Pace, replicate: int) -> Halt | None:
         """Asks what is left of one sitting. None if that finished it."""
@@ -162,6 +183,7 @@ class WaveRun:
             failed=set(failed),
             permit=partial(self._permit, engine),
             store=store,
+            tell=self.tell,
         )
         async with AsyncExitStack() as stack:
             try:
@@ -194,6 +216,7 @@ class WaveRun:
             seconds=seconds,
             evidence_sha256=page_sha256,
             screenshot_sha256=screenshot_sha256,
+            browser=capture.browser,
             collector=VERSION,
             parser=None if capture.failure else VERSION,
             attempt=last.number + 1 if last else 1,

@@ -12,6 +12,7 @@ from ...queries.questions import Question
 from ...queries.settings.pages import PageEngine
 from ..archive.records import StopCause
 from .engines import Engine
+from .walls import Wall, Walls
 
 ATTEMPTS = 3  # per question and run: a passing fault is over by then, and a lasting one costs little
 FAILURES_IN_A_ROW = 5  # more than one question's attempts, so that the engine and not a question is at fault
@@ -41,6 +42,7 @@ class Pace:
 
     not_before: float = 0
     failures: list[Outcome] = field(default_factory=list)
+    walls: Walls = field(default_factory=Walls)
 
     def hold(self, seconds: float) -> None:
         self.not_before = max(self.not_before, time.monotonic() + seconds)
@@ -55,9 +57,12 @@ class Sitting:
     failed: set[Question]  # at least once
     permit: Callable[[], Halt | None]  # asked before each draw
     store: Callable[[Question, Capture, float], Awaitable[Reading]]
+    tell: Callable[[str], None]
     attempts: Counter[Question] = field(default_factory=Counter)
     halt: Halt | None = None
     fruitless: Halt | None = None  # the halt that applies if the engine never replies properly
+    _under_way: int = 0  # draws
+    _at_the_wall: Halt | None = None  # the halt that applies if the last wall is the engine's
 
     async def run(self, visit: Visit) -> Halt | None:
         """None if the sitting is finished. After a halt, the draws that are under way are still stored."""
@@ -73,34 +78,86 @@ class Sitting:
             if (wait := self.pace.not_before - time.monotonic()) > 0:
                 await asyncio.sleep(min(wait, HALT_CHECK_SECONDS))
                 continue
+            walls = self.pace.walls
+            question = next((each for each in self.queue if each not in walls.suspects), None)
+            if question is None and self._under_way:
+                return  # the worker whose draw is under way goes on from what that shows
+            if question is None and walls.control is None and walls.is_unexplained:
+                self.halt = self._at_the_wall
+                return
             self.halt = self.permit()
             if self.halt:
                 return
-            question = self.queue.popleft()
-            self.attempts[question] += 1
-            self.pace.hold(self.engine.settings.pause_seconds)
-            began = time.monotonic()
-            capture = await visit.ask(question.question, question.system)
-            # Before the disk is awaited, so that no other worker slips a request in.
-            self.pace.hold(max(self.engine.settings.pause_seconds, capture.retry_after_seconds or 0))
-            reading = await self.store(question, capture, time.monotonic() - began)
-            if reading.outcome in SETTLED:
-                self.has_replied = True
-                self.pace.failures.clear()
-                continue
+            self._under_way += 1
+            if question is None and walls.control:
+                await self._ask_control(visit, walls.control)
+            else:
+                await self._draw(visit, question or self.queue[0])
+            self._under_way -= 1
+
+    async def _ask(self, visit: Visit, question: Question) -> Capture:
+        self.pace.hold(self.engine.settings.pause_seconds)
+        capture = await visit.ask(question.question, question.system)
+        # Before the disk is awaited, so that no other worker slips a request in.
+        self.pace.hold(max(self.engine.settings.pause_seconds, capture.retry_after_seconds or 0))
+        return capture
+
+    async def _ask_control(self, visit: Visit, control: Question) -> None:
+        """With only walled questions left, an answered one shows if the engine is open. It is no draw."""
+        capture = await self._ask(visit, control)
+        reading = capture.failure or self.engine.read(capture.evidence or "")
+        if reading.outcome in SETTLED:
+            self.pace.walls.answered(control)
+        else:
+            self.halt = self._stopped_by(capture, reading)
+
+    async def _draw(self, visit: Visit, question: Question) -> None:
+        self.queue.remove(question)
+        self.attempts[question] += 1
+        began = time.monotonic()
+        capture = await self._ask(visit, question)
+        reading = await self.store(question, capture, time.monotonic() - began)
+        if reading.outcome in SETTLED:
+            self.has_replied = True
+            self.pace.failures.clear()
+            self.pace.walls.answered(question)
+            return
+        if may_be_a_questions_wall(self.engine, reading.outcome):
+            halt = self._after_wall(question, capture, reading)
+        else:
             if self.attempts[question] < ATTEMPTS and capture.retry:
                 self.queue.append(question)
-            self.halt = self.halt or self._after_failure(question, capture, reading)
-            detail = f"no draw of this sitting succeeded ({_why(reading)})"
-            self.fruitless = Halt(StopCause(reading.outcome), detail)
+            halt = self._after_failure(question, capture, reading)
+        self.halt = self.halt or halt
+        detail = f"no draw of this sitting succeeded ({_why(reading)})"
+        self.fruitless = Halt(StopCause(reading.outcome), detail)
+
+    def _after_wall(self, question: Question, capture: Capture, reading: Reading) -> Halt | None:
+        walls = self.pace.walls
+        is_news = question not in walls.own
+        wall = walls.met(question, is_certain=capture.final)
+        if wall is Wall.OF_THE_QUESTION:
+            if is_news:
+                self.tell(
+                    f"  {self.engine.name}: {question.intent_id} ({question.question!r}) keeps ending as "
+                    f"{reading.outcome}, while other questions are answered. The rest go on."
+                )
+            return None
+        self.queue.append(question)
+        self._at_the_wall = self._stopped_by(capture, reading)
+        return self._at_the_wall if wall is Wall.OF_THE_ENGINE else None
+
+    def _stopped_by(self, capture: Capture, reading: Reading) -> Halt:
+        # Where a browser itself met the wall, its client has added the command for signing in.
+        browser_failed = isinstance(self.engine.settings, PageEngine) and capture.failure is not None
+        names_its_fix = browser_failed and reading.outcome in WALLS
+        return Halt(StopCause(reading.outcome), _why(reading), capture.retry_after_seconds, names_its_fix)
 
     def _after_failure(self, question: Question, capture: Capture, reading: Reading) -> Halt | None:
         outcome, failures = reading.outcome, self.pace.failures
         cause, wait = StopCause(outcome), capture.retry_after_seconds
         if capture.final or outcome in WALLS:
-            # Where a browser itself met the wall, its client has added the command for signing in.
-            browser_failed = isinstance(self.engine.settings, PageEngine) and capture.failure is not None
-            return Halt(cause, _why(reading), wait, names_its_fix=browser_failed and outcome in WALLS)
+            return self._stopped_by(capture, reading)
         if wait is not None and wait > LONGEST_WAIT_SECONDS:
             return Halt(cause, f"it asks for a pause of {wait / 60:,.0f} minutes", wait)
         # Questions that always fail gather at the end of the queue, and say nothing about the engine.
@@ -114,6 +171,11 @@ class Sitting:
             doublings = max(len(failures) - 1, 0)
             self.pace.hold(FIRST_BACKOFF_SECONDS.get(outcome, 0) * 2**doublings)
         return None
+
+
+def may_be_a_questions_wall(engine: Engine, outcome: Outcome) -> bool:
+    """An API that refuses its key refuses it for every question."""
+    return outcome in WALLS if isinstance(engine.settings, PageEngine) else outcome is Outcome.BLOCKED
 
 
 async def cancel(tasks: list[asyncio.Task[None]]) -> None:

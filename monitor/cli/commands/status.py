@@ -20,6 +20,7 @@ def command(study: StudyOption = HERE, json: JsonOption = False) -> None:
         "Failures": status.failures,
         "Imports": status.imports,
         "Set aside": status.exclusions,
+        "Citations per answer that are held until a repair or `driftfloor confirm`": status.held_citations,
     }
     for title, frame in tables.items():
         if "wave" in frame:

@@ -19,7 +19,13 @@ def command(study: StudyOption = HERE, name: NameOption = None, json: JsonOption
         result = open_study(study).wave(name, stop=stop)
     coverage = result.coverage
     if json:
-        say_json(vars(result))
+        say_json(
+            vars(result)
+            | {
+                "held_citations": list(map(vars, result.held_citations)),
+                "stopped_citing": result.stopped_citing,
+            }
+        )
     else:
         observed, planned = coverage["observed"].sum(), coverage["planned"].sum()
         say(f"Wave {result.name} is {result.state}: {observed:,} of {planned:,} draws are archived.")

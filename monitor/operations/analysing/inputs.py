@@ -9,6 +9,7 @@ from ....queries.draws import IDENTITY, in_wave_order
 from ....queries.errors import BadInput
 from ....queries.settings.study import Channel, Settings
 from ....waves.archive import draws as stored
+from ....waves.citation_doubts import citation_doubts, is_held
 from ...folder import StudyFolder
 from ..registration import registration
 from .battery_scores import gather_scores
@@ -22,6 +23,7 @@ def gather_inputs(
     with archive.read() as reader:
         all_waves = in_wave_order(stored.waves(reader))
         draws = stored.listed(reader, [*COLUMNS, "excluded"])
+        held = is_held(citation_doubts(reader))
         frozen, scores = registration(reader), gather_scores(reader, forms)
         departures = frozen.departures(study, reader)
     waves = _between(all_waves, first, last).select("wave", "engine", "order", "date", "planned", "state")
@@ -37,11 +39,13 @@ def gather_inputs(
     draws = draws.filter(pl.col("excluded").is_null(), pl.col("wave").is_in(set(waves["wave"])))
     # A topic in questions.csv holds for earlier draws too, so that questions can be regrouped.
     topic = pl.col("intent_id").replace_strict(study.topics, default=pl.col("topic"))
-    draws = draws.drop("excluded").with_columns(topic=topic)
+    draws = draws.drop("excluded").with_columns(
+        topic=topic, citations_unread=pl.col("citations_unread") | held
+    )
 
     def with_texts(some: pl.DataFrame) -> pl.DataFrame:
         with archive.read() as reader:
-            return stored.with_texts(reader, some)
+            return stored.with_texts(reader, some).with_columns(citations=pl.when(~held).then("citations"))
 
     embed = None
     if Channel.MEANING in settings.analysis.channels:

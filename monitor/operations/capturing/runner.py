@@ -3,6 +3,7 @@
 import itertools
 import math
 import threading
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
@@ -15,6 +16,7 @@ from ....queries.errors import BadInput
 from ....waves.archive.attempts import distinct_values, usual_seconds
 from ....waves.archive.evidence import expire_screenshots
 from ....waves.archive.records import WavePlan
+from ....waves.citation_doubts import CitationDoubt, citation_doubts
 from ....waves.running import engines
 from ....waves.running.loop import run_async
 from ....waves.running.progress import (
@@ -25,8 +27,9 @@ from ....waves.running.progress import (
     open_wave,
     plan_of,
     state_of,
-    stopped_citing,
+    walled_questions,
 )
+from ....waves.running.reparse import reread_if_rules_changed
 from ....waves.running.run import WaveRun
 from ...folder import StudyFolder
 from ...progress import AskingEnded, DrawsDone, Note, Progress
@@ -41,23 +44,31 @@ class WaveResult:
     state: WaveState  # COMPLETE, INCOMPLETE, or OPEN if `wave` can still resume it
     deadline: datetime
     coverage: pl.DataFrame  # per engine: planned, observed, failed, citations_unread, not_asked
-    stopped_citing: list[str]  # engines whose citations have vanished, or else no longer fit their selectors
+    held_citations: list[CitationDoubt]  # of the engines whose citations have vanished or thinned out
+    walled: dict[str, list[str]]  # by engine, the questions that always draw a wall
+
+    @property
+    def stopped_citing(self) -> list[str]:
+        return [doubt.engine for doubt in self.held_citations if not doubt.now]
 
     @property
     def warnings(self) -> dict[str, str]:
-        """For each engine whose citations are in doubt, why, and what to do."""
-        doubts = {
-            engine: f"the citations of {count:,} answers could not be read, and count as missing."
-            for engine, count in self.coverage.select("engine", "citations_unread").iter_rows()
-            if count
-        }
-        for engine in self.stopped_citing:
-            doubts[engine] = (
-                "no answer cites a source, unlike in its previous wave. "
-                "Either it has stopped citing, or a redesign hides its sources."
+        """For each engine whose citations are in doubt, or that refuses a question: why, and what to do."""
+        notes: dict[str, list[str]] = defaultdict(list)
+        for engine, count in self.coverage.select("engine", "citations_unread").iter_rows():
+            if count:
+                notes[engine].append(
+                    f"the citations of {count:,} answers could not be read, and count as missing. If "
+                    "`driftfloor doctor` misses sources, repair the engine and run `driftfloor reparse`."
+                )
+        for doubt in self.held_citations:
+            notes[doubt.engine].append(doubt.worded())
+        for engine, questions in self.walled.items():
+            notes[engine].append(
+                f"it answers other questions, but puts up a wall for {', '.join(map(repr, questions))}. "
+                "Reword or remove each in questions.csv."
             )
-        repair = "If `driftfloor doctor` misses sources, repair the engine and run `driftfloor reparse`."
-        return {engine: f"{engine}: {doubt} {repair}" for engine, doubt in doubts.items()}
+        return {engine: f"{engine}: {' Also, '.join(texts)}" for engine, texts in notes.items()}
 
 
 class Runner:
@@ -155,6 +166,7 @@ class Runner:
         settings, frozen = self.study.settings, under_way.plan
         known = engines.resolve(settings)
         asked = [known[name] for name in under_way.unfinished() if name in known]
+        reread_if_rules_changed(self.study.path, asked, self.tell, self.stop)
         engines.prepare(asked)
         planned = frozen.planned
         run = WaveRun(
@@ -184,7 +196,10 @@ class Runner:
     def result(self, frozen: WavePlan) -> WaveResult:
         with self.archive.read() as reader:
             state, counts = state_of(reader, frozen), coverage(reader, frozen)
-            return WaveResult(frozen.name, state, frozen.deadline, counts, stopped_citing(reader, frozen))
+            held = [doubt for doubt in citation_doubts(reader) if doubt.wave == frozen.name]
+            return WaveResult(
+                frozen.name, state, frozen.deadline, counts, held, walled_questions(reader, frozen)
+            )
 
     def local(self, moment: datetime) -> str:
         return f"{moment.astimezone(self.study.settings.schedule.zone):%a %Y-%m-%d %H:%M %Z}"

@@ -92,6 +92,8 @@ def test_two_videos_are_two_sources_and_other_schemes_are_none():
 def test_opaque_redirects_give_the_real_domain_or_nothing():
     opaque = "https://vertexaisearch.cloud.google.com/grounding-api-redirect/AbC"
     assert sources(opaque + "#driftfloor-domain=www.a.org") == (None, ["a.org"])
+    icon_only = "https://b.org/#driftfloor-domain=b.org"
+    assert sources("https://a.org/x", icon_only) == (["a.org/x"], ["a.org", "b.org"])
     assert (
         sources(opaque, "https://a.org/") == sources("https://www.google.com/goto?url=CAES") == (None, None)
     )

@@ -43,7 +43,7 @@ def test_a_failure_is_never_an_answer(layout):
         assert each.reading.answer is None
         assert read(each.capture.evidence, each.engine).outcome == each.reading.outcome, name
         assert ACCOUNT not in each.capture.evidence, name
-        assert each.capture.final == (each.reading.outcome in ("login_required", "blocked")), name
+        assert each.capture.final == (name == "challenge"), name  # the other walls may be the question's
     assert "Half an" in asked["busy stays"].capture.evidence
     assert asked["busy stays"].capture.screenshot
     assert asked["refused"].capture.retry_after_seconds == 7

@@ -100,7 +100,10 @@ def test_presets_know_their_own_walls_and_pop_ups():
     assert asked["shut chip"].reading.citations is None
     assert asked["banner"].reading.outcome == "rate_limited"
     for name in ("modal", "stopped", "no chat"):
-        assert (asked[name].reading.outcome, asked[name].capture.final) == ("login_required", True), name
+        assert (asked[name].reading.outcome, asked[name].capture.final) == (
+            "login_required",
+            name == "no chat",
+        )
 
 
 def test_a_study_overrides_a_preset_key_by_key():

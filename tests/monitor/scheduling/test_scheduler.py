@@ -202,7 +202,6 @@ def test_citations_that_vanish_are_health_and_never_a_finding(server, inbox, tmp
         step(study, day, 9)
     assert {alert.key: alert.audience for alert in records(study, Alert)} == {
         "citations/2026-01-12/a": "health",
-        "changed/2026-01-12/a": "health",
     }
     assert "no answer cites a source" in messages(inbox)[0]
 

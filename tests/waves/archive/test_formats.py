@@ -53,6 +53,9 @@ def add_released_record(archive, number, kind, key, body):
     add_released(archive, number, "records", pl.DataFrame([row]))
 
 
+RELEASED_DRAW = DRAW.to_frame().select(DRAW.names()[: DRAW.names().index("source") + 1])
+
+
 def flush_in_format_1(archive, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(migrations, "STEPS", migrations.STEPS[:1])
@@ -68,7 +71,7 @@ def test_the_rule_for_released_ids_is_the_same_in_python_and_polars():
 @pytest.mark.parametrize("in_file", [False, True])
 def test_format_1_reads_the_same_before_and_after_its_migration(tmp_path, monkeypatch, in_file):
     archive = Archive(tmp_path)
-    draws = pl.concat([DRAW.to_frame().drop(BATTERY_COLUMNS), IDS], how="diagonal")
+    draws = pl.concat([RELEASED_DRAW, IDS], how="diagonal")
     given = pl.DataFrame({"engine": ["b", "a", "é\"'"], "score": [0.1 + 0.2, None, -3.0], "source": "s@1"})
     scores = pl.concat([SCORES.to_frame(), given], how="diagonal")
     add_released(archive, 1, "draws", draws)
@@ -109,9 +112,7 @@ def test_a_later_step_reaches_the_file_and_the_batches_of_every_format(tmp_path,
     archive.add_draws(IDS.head(1))
     archive.flush()
     archive.add_draws(IDS.head(1))
-    add_released(
-        archive, 1, "draws", pl.concat([DRAW.to_frame().drop(BATTERY_COLUMNS), IDS[:1]], how="diagonal")
-    )
+    add_released(archive, 1, "draws", pl.concat([RELEASED_DRAW, IDS[:1]], how="diagonal"))
     step = [migrations.NewColumn("draws", "later", "VARCHAR", "coalesce(battery, 'none') || '!'")]
     monkeypatch.setattr(migrations, "STEPS", [*migrations.STEPS, step])
     for _ in range(2):
@@ -207,6 +208,13 @@ STORED = [
         "exclusion",
         "1",
         {"rule": {"wave": "w", "replicate": 0}, "reason": "R"},
+    ),
+    (records.PagesReread("e", AT, "r"), "pages_reread", "e", {"rules": "r"}),
+    (
+        records.CitationsConfirmed("e", AT, ["w"], True),
+        "citations_confirmed",
+        "e",
+        {"waves": ["w"], "stands": True},
     ),
     (records.ExclusionUndone(1, AT), "exclusion_undone", "1", {}),
     (records.PreregistrationEntry(1, AT, {"design": {}}), "preregistration", "1", {"design": {}}),

@@ -44,7 +44,7 @@ def test_throttling_and_a_login_wall_are_never_answers_and_hold_up_no_other_engi
     assert study.wave().state == "open"
     assert dict(rows(study).group_by("engine").agg("outcome").iter_rows()) == {
         "busy": ["rate_limited", "answered", "answered"],
-        "walled": ["login_required"],
+        "walled": ["login_required"] * 2,
     }
     assert capsys.readouterr().err.count("`driftfloor login walled`") == 1
 

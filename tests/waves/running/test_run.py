@@ -122,7 +122,7 @@ def test_neither_retry_after_nor_the_pause_is_cut_short(server, tmp_path):
     ("reply", "asked"),
     [
         (DENIED, 1),
-        ((403, "", {}), 1),
+        ((403, "", {}), 2),
         ((429, {"error": {"code": "insufficient_quota"}}, {}), 1),
         ((429, "", {"Retry-After": 7200}), 1),
         ((429, "", {}), sitting.FAILURES_IN_A_ROW),
@@ -293,7 +293,7 @@ def test_only_draws_that_succeeded_tell_how_long_one_takes(server, tmp_path):
     assert usual == {"b": rows(study).filter(engine="b")["seconds"].item()}
 
 
-def test_an_engine_that_stops_citing_is_pointed_out_once(server, tmp_path):
+def test_an_engine_that_stops_citing_is_pointed_out_until_that_is_confirmed(server, tmp_path):
     def reply(request):
         engine = request.path.split("/")[1]
         cites = {"always": True, "never": False, "rarely": first and request.question == "Question 0?"}
@@ -306,7 +306,9 @@ def test_an_engine_that_stops_citing_is_pointed_out_once(server, tmp_path):
     assert study.wave("one").stopped_citing == []
     first = False
     edit(study, "max_tokens = 5", "max_tokens = 6")
-    assert [list(study.wave(name).warnings) for name in ("two", "three", "two")] == [["stops"], [], ["stops"]]
+    assert [list(study.wave(name).warnings) for name in ("two", "three", "two")] == [["stops"]] * 3
+    assert study.confirm("stops") == ["two", "three"]
+    assert study.wave("four").warnings == {}
 
 
 def test_half_an_emoji_does_not_end_the_wave(server, tmp_path):

@@ -5,6 +5,7 @@ Those names are the archive's format and never change. A name that is added late
 
 from .base import Readable, Record, StoredRecord
 from .design import Exclusion, ExclusionRule, ExclusionUndone, PreregistrationEntry
+from .readings import CitationsConfirmed, PagesReread
 from .scheduler import (
     Alert,
     AlertDone,
@@ -23,10 +24,12 @@ __all__ = [
     "AlertSent",
     "Audience",
     "CalendarAdopted",
+    "CitationsConfirmed",
     "EngineStopped",
     "Exclusion",
     "ExclusionRule",
     "ExclusionUndone",
+    "PagesReread",
     "PreregistrationEntry",
     "Readable",
     "Recipients",
