@@ -1,7 +1,7 @@
 """One comparison of the user's choosing, with the test and tables of the verdicts."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +10,16 @@ import polars as pl
 from ..queries.outcomes import OBSERVED, Outcome
 from ..queries.settings.study import Channel, Settings
 from . import schemas
+from .coverage import Coverage, Shortfall
 from .drift.cells import CellTables, cell_tables
 from .drift.contrast import Contrast, smallest_p
-from .drift.engines import BASELINE_WAVES, LEAST_COVERAGE, UNSCORED, design_limit
+from .drift.engines import BASELINE_WAVES, design_limit
+from .drift.enough import Lack, lost_selectively, nothing_to_compare, too_few_draws
+from .drift.loss import Losses, evened
 from .inputs import cell_by_cell, texts_at_hand
 from .measure.measured import Measure
 from .measure.panel import Panel, arranged
-from .rows import Interval, table_of
+from .rows import Interval, rows_of, table_of
 from .stats.arrays import one_thread, seeded
 from .stats.discoveries import adjusted_p_values
 from .verdict import Verdict
@@ -28,11 +31,14 @@ from .visibility.rates import RateChange, Tracked, rate_changes
 class Sides:
     """The draws of one row of a comparison, with their texts and their waves' `order` and `date`."""
 
-    name: str
+    engines: tuple[str, str]  # the same, unless two are compared
     before: pl.DataFrame
     after: pl.DataFrame
-    planned_after: int
-    note: str | None = None
+    coverage: tuple[pl.DataFrame, pl.DataFrame]  # the rows of each side's waves
+
+    @property
+    def name(self) -> str:
+        return " against ".join(dict.fromkeys(self.engines))
 
 
 @dataclass
@@ -40,6 +46,8 @@ class ComparedEngine:
     """A row of a comparison's verdicts. It is filled in as the sides are tested, and then judged."""
 
     engine: str
+    engine_before: str
+    engine_after: str
     before: str  # the names of its waves
     after: str
     model_before: str | None
@@ -59,6 +67,10 @@ class ComparedEngine:
     p_adjusted: float | None = None
     p_floor: float | None = None
     effect: dict[Channel, Interval] = field(default_factory=dict)
+
+    @property
+    def is_of_two_engines(self) -> bool:
+        return self.engine_before != self.engine_after
 
 
 @dataclass(frozen=True)
@@ -84,12 +96,23 @@ class Comparison:
 
 class _Tested(NamedTuple):
     row: ComparedEngine
+    lack: Lack | None = None  # why the sides were not tested, or why the test does not count
     largest_effect: float | None = None
     limit: str | None = None  # why its design could not have found a change
-    unchecked_facts: tuple[str, ...] = ()
     cells: CellTables | None = None
     rates: tuple[RateChange, ...] = ()
     event: tuple[EventStep, ...] = ()
+    unchecked_facts: tuple[str, ...] = ()
+
+
+class _Arranged(NamedTuple):
+    """Both sides as one engine's draws, since they may be the same waves of two engines."""
+
+    draws: pl.DataFrame  # failed ones too; their `order` is numbered on from the earlier side to the later
+    early: list[int]
+    late: list[int]
+    expected: dict[int, int]  # draws, by order
+    names: dict[int, str]
 
 
 @one_thread
@@ -107,6 +130,7 @@ def compare(
     for each, adjusted in zip(tested, adjusted_p_values([each.row.p_value for each in tested]), strict=True):
         each.row.p_adjusted = adjusted
         each.row.verdict, each.row.reason = _verdict(each, alpha, min_effect)
+    tested = [_without_calls(each) if each.row.verdict is Verdict.UNDECIDABLE else each for each in tested]
     verdicts = table_of((each.row for each in tested), schemas.COMPARED_ENGINES)
     cells = CellTables.joined([each.cells for each in tested if each.cells])
     return Comparison(
@@ -121,42 +145,45 @@ def compare(
 
 
 def _tested(sides: Sides, engines: int, measure: Measure, settings: Settings, event: str | None) -> _Tested:
-    row, notes, alpha = _described(sides), [sides.note], settings.analysis.alpha
-    # The sides may be the same waves of two engines, so the later one is numbered on from the earlier.
-    renumbered = pl.col("order").rank("dense").cast(pl.Int32) - 1
-    before = sides.before.with_columns(order=renumbered)
-    first_late = before["order"].n_unique()
-    after = sides.after.with_columns(order=renumbered + first_late)
-    draws = pl.concat([before, after])
-    if not event and before.height and after.height and set(before["setup"]).isdisjoint(after["setup"]):
-        draws = draws.with_columns(setup=pl.lit(None, pl.String))
-        notes = [sides.note or "The set-up differs between the two sides, and was compared on purpose."]
-    draws = arranged(draws)
-    waves = np.unique(draws["order"])
-    early, late = waves[waves < first_late].tolist(), waves[waves >= first_late].tolist()
-    if not (early and late):
-        return _Tested(row)
-
+    row, alpha = _described(sides), settings.analysis.alpha
+    all_draws, early, late, expected, names = _arranged(sides)
+    for side, waves, coverage in zip(("before", "after"), (early, late), sides.coverage, strict=True):
+        if not waves:
+            return _Tested(row, _why_no_wave_is_left(side, coverage))
+    notes = ["Two engines were compared, on purpose."] if row.is_of_two_engines else []
+    if not event and set(sides.before["setup"]).isdisjoint(sides.after["setup"]):
+        all_draws = all_draws.with_columns(setup=pl.lit(None, pl.String))
+        notes = notes or ["The set-up differs between the two sides, and was compared on purpose."]
+    draws = arranged(all_draws)
     panel = Panel(sides.name, draws, settings).filled(draws, cell_by_cell([draws], measure))
+
     steps: tuple[EventStep, ...] = ()
     if event:
         dates = dict(draws.select("order", "date").unique().rows())
         steps = tuple(around_event(panel, dates, settings.events[event], settings))
         early, late = early[-BASELINE_WAVES:], late[:BASELINE_WAVES]
-        row.before = _wave_names(before.filter(pl.col("order").is_in(early)))
-        row.after = _wave_names(after.filter(pl.col("order").is_in(late)))
+    row.before, row.after = ("; ".join(names[wave] for wave in side) for side in (early, late))
     # Only whole waves, as units, can see past a state that lasts a wave.
     whole_waves = smallest_p(len(early), len(late)) * engines <= alpha
     if whole_waves:
         notes.append("Whole waves were the units, so a change partway through a side is easily missed.")
     elif len(early) + len(late) > 2:
         notes.append("Sittings were the units, so ordinary turnover between waves counts as a difference.")
-    rng = seeded(settings.analysis.seed, sides.name)
-    contrast = Contrast(panel, early, late, settings, rng, whole_waves=whole_waves)
+
+    def contrasted(panel: Panel) -> Contrast:
+        rng = seeded(settings.analysis.seed, sides.name)
+        return Contrast(panel, early, late, settings, rng, whole_waves=whole_waves)
+
+    contrast = contrasted(panel)
     row.cells, row.cells_not_compared = int(contrast.cells.sum()), int((~contrast.cells).sum())
-    row.note = " ".join(filter(None, notes)) or None
-    if not row.cells:
-        return _Tested(row, event=steps)
+    row.note = " ".join(notes) or None
+    if lack := nothing_to_compare(panel, early, late, settings):
+        return _Tested(row, lack, event=steps)
+    losses = Losses.of(panel, all_draws, expected)
+    if (trimmed := evened(panel, early, late, losses)) and contrast.p_value <= alpha:
+        even = contrasted(trimmed)
+        if even.p_value > alpha:
+            contrast, lack = even, lost_selectively(losses, early, late)
 
     overall = list(rate_changes(contrast, settings))
     by_topic = [rate for topic in panel.topics() for rate in rate_changes(contrast, settings, topic=topic)]
@@ -164,13 +191,44 @@ def _tested(sides: Sides, engines: int, measure: Measure, settings: Settings, ev
     row.effect = contrast.effects()
     return _Tested(
         row,
+        lack,
         _largest_effect(row, overall),
-        UNSCORED if contrast.unscored else design_limit(*contrast.sizes, engines, alpha),
-        _unchecked_facts(overall, set(panel.cells["intent_id"]), settings),
+        design_limit(*contrast.sizes, engines, alpha),
         cell_tables(contrast, row.after, draws, texts_at_hand, settings, np.arange(panel.cells.height)),
         (*overall, *by_topic),
         steps,
+        _unchecked_facts(overall, set(panel.cells["intent_id"]), settings),
     )
+
+
+def _arranged(sides: Sides) -> _Arranged:
+    """Without the waves that have too few draws."""
+    parts, orders, expected, names = [], ([], []), {}, {}
+    for draws, coverage, own in zip((sides.before, sides.after), sides.coverage, orders, strict=True):
+        renumbered = {}
+        for wave in rows_of(coverage, Coverage):
+            if not too_few_draws(wave):
+                order = renumbered[wave.wave] = len(names)
+                own.append(order)
+                expected[order], names[order] = wave.due, wave.wave
+        order_of = pl.col("wave").replace_strict(renumbered, default=None, return_dtype=pl.Int32)
+        parts.append(draws.with_columns(order=order_of).drop_nulls("order"))
+    return _Arranged(pl.concat(parts), *orders, expected, names)
+
+
+def _why_no_wave_is_left(side: str, coverage: pl.DataFrame) -> Lack:
+    last = rows_of(coverage.tail(1), Coverage)
+    if last and (lack := too_few_draws(last[0])):
+        return Lack(lack.shortfall, f"in wave {last[0].wave}, {lack.reason}")
+    return Lack(Shortfall.TOO_FEW_DRAWS, f"it has no answers {side}")
+
+
+def _without_calls(tested: _Tested) -> _Tested:
+    """What cannot be decided of an engine as a whole is not decided of its cells and rates either."""
+    rates = tuple(replace(rate, verdict=Verdict.UNDECIDABLE) for rate in tested.rates)
+    if tested.cells is None or tested.unchecked_facts:
+        return tested
+    return tested._replace(rates=rates, cells=tested.cells.undecided())
 
 
 def _described(sides: Sides) -> ComparedEngine:
@@ -179,6 +237,8 @@ def _described(sides: Sides) -> ComparedEngine:
     )
     return ComparedEngine(
         engine=sides.name,
+        engine_before=sides.engines[0],
+        engine_after=sides.engines[1],
         before=_wave_names(sides.before),
         after=_wave_names(sides.after),
         model_before=_listed(before["model"]),
@@ -187,7 +247,7 @@ def _described(sides: Sides) -> ComparedEngine:
         browser_after=_listed(after["browser"]),
         answer_rate_before=_answer_rate(before),
         answer_rate_after=_answer_rate(after),
-        coverage=after.height / max(sides.planned_after, sides.after.height, 1),
+        coverage=after.height / max(sum(sides.coverage[1]["expected"]), 1),
     )
 
 
@@ -218,23 +278,14 @@ def _unchecked_facts(rates: list[RateChange], intents: set[str], settings: Setti
 
 def _verdict(tested: _Tested, alpha: float, min_effect: float) -> tuple[Verdict, str]:
     row, effect = tested.row, tested.largest_effect
-    if row.p_value is None or row.p_adjusted is None or effect is None:
-        if row.answer_rate_before is None or row.answer_rate_after is None:
-            return (
-                Verdict.UNDECIDABLE,
-                f"it has no answers {'before' if row.answer_rate_before is None else 'after'}",
-            )
-        return Verdict.UNDECIDABLE, "no question has the same wording and set-up on both sides"
+    if tested.lack:
+        return tested.lack.shortfall.verdict, tested.lack.reason
+    assert row.p_value is not None and row.p_adjusted is not None and effect is not None
     significant = row.p_adjusted <= alpha
     if significant and effect >= min_effect:
         return Verdict.CHANGED, "the two sides differ beyond noise"
     if tested.limit and not significant:
         return Verdict.UNDECIDABLE, tested.limit
-    if row.coverage < LEAST_COVERAGE:
-        return Verdict.UNDECIDABLE, f"only {row.coverage:.0%} of the later draws were captured"
-    if row.cells < (row.cells_not_compared or 0):
-        reason = f"only {row.cells} questions are on both sides, and {row.cells_not_compared} are not"
-        return Verdict.UNDECIDABLE, reason
     if tested.unchecked_facts:
         reason = f"too few comparable answers to check the facts {', '.join(tested.unchecked_facts)}"
         return Verdict.UNDECIDABLE, reason

@@ -22,6 +22,7 @@ COLUMNS = [
     "model",
     "setup",
     "browser",
+    "attempt",
     *BATTERY_COLUMNS,
 ]
 TEXTS = ["answer", "citations"]

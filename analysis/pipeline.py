@@ -13,9 +13,10 @@ from ..queries.settings.study import Settings
 from . import schemas
 from .batteries.features import with_scores
 from .batteries.tables import battery_tables
-from .coverage import with_coverage
+from .coverage import coverage_of
 from .drift.cells import CellTables, cell_tables
-from .drift.engines import Judged, judge
+from .drift.engines import Judged, differ, judge
+from .drift.enough import screened
 from .floor.tables import Floors, FloorTables
 from .inputs import Inputs
 from .measure.answers import measure
@@ -26,7 +27,7 @@ from .result import Result
 from .rows import table_of
 from .stats.arrays import one_thread
 from .summary import summarise
-from .visibility.rate_tables import RateTables, rate_tables
+from .visibility.rate_tables import RateTables, mention_table, rate_tables
 from .visibility.rates import rate_changes
 
 DrawsByEngine = dict[str, pl.DataFrame]  # as `arranged` gives them
@@ -40,9 +41,8 @@ def measure_by_kind(settings: Settings, forms: dict[str, Form], embed: Embedder 
 @one_thread
 def analyze(inputs: Inputs, settings: Settings) -> Result:
     floors = Floors(inputs.waves, inputs.draws, settings)
-    coverage = with_coverage(inputs.waves, inputs.draws)
     # The panels are gone when this returns, which leaves room for the table of all pairs of waves.
-    verdicts, cells, rates = _judged_tables(inputs, coverage, floors, settings)
+    coverage, verdicts, cells, rates, mentions = _judged_tables(inputs, floors, settings)
     floor_tables = floors.tables()
     return Result(
         verdicts=verdicts,
@@ -51,7 +51,7 @@ def analyze(inputs: Inputs, settings: Settings) -> Result:
         typical_draws=cells.typical_draws,
         brands=rates.brands,
         brand_topics=rates.brand_topics,
-        mentions=rates.mentions,
+        mentions=mentions,
         facts=rates.facts,
         cells=floor_tables.cells,
         wave_pairs=floor_tables.wave_pairs,
@@ -82,6 +82,14 @@ class _MeasuredCell(NamedTuple):
     measured: Measured
 
 
+class _JudgedTables(NamedTuple):
+    coverage: pl.DataFrame
+    verdicts: pl.DataFrame
+    cells: CellTables
+    rates: RateTables
+    mentions: pl.DataFrame
+
+
 def _arranged(inputs: Inputs) -> DrawsByEngine:
     return {engine: arranged(inputs.of(engine)) for engine in inputs.engines}
 
@@ -97,9 +105,7 @@ def _measured_cells(inputs: Inputs, draws: DrawsByEngine) -> Iterator[_MeasuredC
             )
 
 
-def _judged_tables(
-    inputs: Inputs, coverage: pl.DataFrame, floors: Floors, settings: Settings
-) -> tuple[pl.DataFrame, CellTables, RateTables]:
+def _judged_tables(inputs: Inputs, floors: Floors, settings: Settings) -> _JudgedTables:
     """Also adds each cell to `floors`, so that the texts are read only once."""
     draws = _arranged(inputs)
     panels = {engine: Panel(engine, own, settings) for engine, own in draws.items()}
@@ -107,19 +113,37 @@ def _judged_tables(
         panels[cell.engine].add(cell.number, cell.draws["slot"].to_numpy(), cell.measured)
         if cell.kind is QuestionKind.OPEN:  # a battery's replies have no words to compare
             floors.add(cell.draws, cell.measured)
+    mentions = mention_table(panels, draws, settings)
+    panels, coverage = _screened(panels, inputs, settings)
 
     verdicts, changes, latest = [], [], dict[str, Judged]()
     for judged in judge(list(panels.values()), coverage, settings):
         verdicts.append(judged.verdict)
-        changes += rate_changes(judged.contrast, settings, wave=judged.verdict.wave)
+        if judged.verdict.p_value is not None:
+            changes += rate_changes(judged.contrast, settings, wave=judged.verdict.wave)
         judged.contrast.release()
         latest[judged.verdict.engine] = judged
     cells = [_cell_tables(judged, draws[engine], inputs, settings) for engine, judged in latest.items()]
-    return (
+    return _JudgedTables(
+        coverage,
         table_of(verdicts, schemas.VERDICTS),
         CellTables.joined(cells).sorted(),
-        rate_tables(list(panels.values()), draws, coverage, changes, settings),
+        rate_tables(list(panels.values()), coverage, changes, settings),
+        mentions,
     )
+
+
+def _screened(
+    panels: dict[str, Panel], inputs: Inputs, settings: Settings
+) -> tuple[dict[str, Panel], pl.DataFrame]:
+    """The panels as the tests are to see them, and the coverage with each wave's shortfall."""
+    coverage = coverage_of(inputs)
+    each = {
+        engine: screened(panel, inputs.of(engine), coverage.filter(engine=engine), settings, differ(settings))
+        for engine, panel in panels.items()
+    }
+    rows = pl.concat([coverage.clear(), *(own.coverage for own in each.values())]).sort("order", "engine")
+    return {engine: own.panel for engine, own in each.items()}, rows
 
 
 def _cell_tables(judged: Judged, draws: pl.DataFrame, inputs: Inputs, settings: Settings) -> CellTables:
@@ -128,7 +152,7 @@ def _cell_tables(judged: Judged, draws: pl.DataFrame, inputs: Inputs, settings: 
     asked = np.flatnonzero((panel.version[:, panel.slots([judged.order])] != NO_DRAW).any(axis=1))
     tables = cell_tables(judged.contrast, judged.verdict.wave, draws, inputs.with_texts, settings, asked)
     judged.contrast.release()
-    return tables
+    return tables.undecided() if judged.verdict.p_value is None else tables
 
 
 def _exclusions(inputs: Inputs, floor_tables: FloorTables) -> pl.DataFrame:

@@ -90,6 +90,21 @@ MENTIONS = pl.Schema(
     | {"mentioned": pl.Int8, "position": pl.Int16, "branded": pl.Int8}
 )
 
+COVERAGE = pl.Schema(
+    texts("wave", "engine")
+    | {"date": pl.Date}
+    | counts("planned")
+    | texts("state")
+    | counts("draws", "observed", "answered", "citations_unread")
+    | figures("span_hours")
+    | {"one_sitting": pl.Int8}
+    | texts("models", "browsers")
+    | figures("coverage", "answer_rate")
+    | counts("expected")
+    | {"provisional": pl.Int8}
+    | texts("shortfall", "shortfall_reason")
+)
+
 EXCLUSIONS = pl.Schema(texts("wave", *CELL) | {"replicate": pl.Int32} | texts("reason"))
 
 COMPARED_ENGINES = pl.Schema(
@@ -99,6 +114,7 @@ COMPARED_ENGINES = pl.Schema(
     | {"cells": pl.Int32, "cells_not_compared": pl.Int32}
     | figures("coverage", "answer_rate_before", "answer_rate_after")
     | _EFFECTS
+    | texts("engine_before", "engine_after")
 )
 
 COMPARED_RATES = pl.Schema(texts("kind", "name", "engine", "topic") | RATE_CHANGE)

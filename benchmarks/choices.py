@@ -9,6 +9,7 @@ import polars as pl
 from driftfloor.analysis.comparison import Sides, compare
 from driftfloor.analysis.measure.answers import measure
 from driftfloor.analysis.measure.panel import Panel
+from driftfloor.analysis.schemas import COVERAGE
 from driftfloor.analysis.stats.arrays import Array
 from driftfloor.analysis.visibility.events import around_event, credited
 from driftfloor.queries.settings.study import Event, Settings
@@ -56,10 +57,21 @@ def gate(before: pl.DataFrame, after: pl.DataFrame, settings: Settings, seed: in
     asked = pl.col("intent_id").is_in([first, *rng.permutation(others)[:19]])
     replicates = rng.permutation(before["replicate"].n_unique())[:10].reshape(2, 5).tolist()
     sides = [
-        side.filter(asked, pl.col("replicate").is_in(chosen)).with_columns(order=0, date=START)
+        side.filter(asked, pl.col("replicate").is_in(chosen)).with_columns(
+            order=0, date=START, wave=pl.lit("w")
+        )
         for side, chosen in zip((before, after), replicates, strict=True)
     ]
-    result = compare([Sides("engine", *sides, 100)], 1, partial(measure, settings=settings), settings)
+    full = {"wave": "w", "state": "complete"} | dict.fromkeys(
+        ["expected", "draws", "observed"], sides[1].height
+    )
+    coverage = pl.DataFrame([full], COVERAGE)
+    result = compare(
+        [Sides(("bot", "bot"), *sides, (coverage, coverage))],
+        1,
+        partial(measure, settings=settings),
+        settings,
+    )
     return result.verdicts["verdict"][0]
 
 

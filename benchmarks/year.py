@@ -42,7 +42,8 @@ def engine(source: Panel, world: str, moved: np.ndarray, rng: np.random.Generato
 def verdicts(panels: list[Panel]) -> pl.DataFrame:
     for number, panel in enumerate(panels):
         panel.engine = str(number)
-    facts = {"state": "complete", "coverage": 1.0, "answer_rate": 1.0, "span_hours": 24.0}
+    facts = {"state": "complete", "coverage": 1.0, "answer_rate": 1.0, "span_hours": 24.0, "provisional": 0}
+    facts |= dict.fromkeys(["expected", "draws", "shortfall", "shortfall_reason"])
     facts |= dict.fromkeys(
         ["date", "planned", "observed", "answered", "citations_unread", "one_sitting", "models"]
     )

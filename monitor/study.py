@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Self
 
 import polars as pl
 
+from ..queries.draws import WaveBy
 from ..queries.questions import Question
 from ..queries.settings.study import Settings
 from ..queries.tabular.dates import DateOrder
@@ -17,7 +18,6 @@ from ..waves.archive.answers import PAGE_SIZE, AnswerFilter, AnswerPage
 from ..waves.archive.records import ExclusionRule
 from ..waves.importing.answer_file import ImportOptions
 from ..waves.importing.answers import Imported
-from ..waves.importing.earlier_imports import WaveBy
 from ..waves.status import Status
 from .folder import Clock, StudyFolder, system_clock
 from .operations.storing import confirming, draws, excluding, importing, starting, status

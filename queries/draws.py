@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from typing import Literal
 
 import polars as pl
 
@@ -111,6 +112,11 @@ def question_kind() -> pl.Expr:
     is_battery = pl.col("battery").is_not_null()
     kind = pl.when(is_battery).then(pl.lit(QuestionKind.BATTERY.value))
     return kind.otherwise(pl.lit(QuestionKind.OPEN.value)).alias("question_kind")
+
+
+WaveBy = Literal["day", "week", "month"]
+PERIODS: dict[WaveBy, str] = {"day": "%F", "week": "%G-W%V", "month": "%Y-%m"}
+"""How the waves that an import makes from dates are named."""
 
 
 class WaveState(StrEnum):

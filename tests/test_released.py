@@ -36,12 +36,21 @@ def assert_holds(table, released):
     assert_frame_equal(table.select(released.columns), released, check_dtypes=False, abs_tol=1e-6)
 
 
+# What the method decides. All other figures stay as they were released.
+OF_THE_METHOD = {"verdicts.csv", "cell_verdicts.csv"}
+DECIDED = ["verdict", "p_value", "rate_before", "rate_after", "change", "change_low", "change_high"]
+REDEFINED = {"brands.csv": DECIDED, "facts.csv": DECIDED, "coverage.csv": ["coverage"]}
+
+
 def assert_same_tables(study, expected):
     study.analyze()
     for file in sorted((expected / "exports").glob("*.csv")):
-        assert_holds(
-            *(pl.read_csv(each, infer_schema_length=None) for each in (study.exports / file.name, file))
+        ours, released = (
+            pl.read_csv(each, infer_schema_length=None) for each in (study.exports / file.name, file)
         )
+        assert set(ours.columns) >= set(released.columns)
+        if file.name not in OF_THE_METHOD:
+            assert_holds(ours, released.drop(REDEFINED.get(file.name, [])))
 
 
 @pytest.mark.parametrize("written_to", [False, True])
@@ -61,7 +70,9 @@ def test_its_status_and_preregistration_stand(study, expected):
     for name in ("waves", "failures", "imports", "exclusions"):
         assert_holds(pl.DataFrame(status[name]), pl.DataFrame(released[name]))
     assert status["preregistered"] == released["preregistered"]
-    assert status["departures"] == released["departures"]
+    of_upgrades = [each for each in status["departures"] if each not in released["departures"]]
+    assert set(released["departures"]) <= set(status["departures"])
+    assert of_upgrades and all(each.endswith("in an upgrade of driftfloor") for each in of_upgrades)
 
 
 def test_its_open_wave_resumes(study):
@@ -100,7 +111,9 @@ def _cells(expected):
 def test_its_bundle_verifies(tmp_path, name):
     findings = Study(unpacked(name, tmp_path)).verify()
     assert findings.filter(status="differs").is_empty()
-    assert {"results/cells.csv", "results/verdicts.csv"} <= set(findings.filter(status="ok")["file"])
+    statuses = dict(findings.select("file", "status").rows())
+    assert [statuses[f"results/{name}.csv"] for name in ("cells", "wave_pairs", "floors")] == ["ok"] * 3
+    assert statuses["results/verdicts.csv"] == "not_checked"
 
 
 def test_an_upgrade_alone_gives_no_engine_a_new_setup(expected):
@@ -110,12 +123,8 @@ def test_an_upgrade_alone_gives_no_engine_a_new_setup(expected):
     assert setups(settings) == {name: each["setup"] for name, each in released.items()}
 
 
-def test_under_a_later_method_its_floor_tables_are_still_checked(tmp_path, monkeypatch):
-    monkeypatch.setattr("driftfloor.exports.bundle.verify.METHOD_VERSION", 99)
+def test_an_edit_of_its_bundles_floors_is_found(tmp_path):
     bundle = unpacked("bundle", tmp_path)
-    statuses = dict(Study(bundle).verify().select("file", "status").rows())
-    assert [statuses[f"results/{name}.csv"] for name in ("cells", "wave_pairs", "floors")] == ["ok"] * 3
-    assert statuses["results/verdicts.csv"] == "not_checked"
     floors = pl.read_csv(bundle / "results/floors.csv")
     floors.with_columns(pl.col("noise_sim_text") / 2).write_csv(bundle / "results/floors.csv")
     wrong = Study(bundle).verify().filter(status="differs", file="results/floors.csv")["what"]

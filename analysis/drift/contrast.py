@@ -103,13 +103,6 @@ class Contrast:
         """Frees the largest arrays; they are worked out again if needed."""
         vars(self).pop("likeness", None)
 
-    @property
-    def unscored(self) -> bool:
-        """Whether there are only replies to batteries, and no score among them."""
-        if views.BATTERY_LEVEL not in self.views:
-            return False
-        return not any(self.features(view).there.any() for view in (views.BATTERY_LEVEL, views.LENGTH))
-
     @cached_property
     def p_value(self) -> float:
         if self.p_floor == 1 or not self._excess_by_view:

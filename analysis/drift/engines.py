@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from ...queries.draws import WaveState
 from ...queries.settings.study import Channel, Settings
-from ..coverage import Coverage
+from ..coverage import Coverage, Shortfall
 from ..measure import views
 from ..measure.panel import Panel
 from ..rows import Interval, rows_of
@@ -16,13 +15,11 @@ from ..stats.arrays import seeded
 from ..stats.discoveries import adjusted_p_values
 from ..verdict import Verdict
 from .contrast import Contrast, smallest_p
+from .enough import Differ
 from .turnover import FEWEST_STEPS, Step, is_unusual, usual_step
 
 BASELINE_WAVES = 4
 """A month of weekly waves: enough for power, and recent enough that turnover has not piled up."""
-LEAST_COVERAGE = 0.5
-"""With most draws lost, those that are left are a selection, and cannot vouch for the engine."""
-UNSCORED = "no reply to the batteries could be scored; battery_audit.csv shows why"
 _THIN_P_FLOOR = 0.1  # what three sittings against three allow
 _MOST_REPLICATES_ADVISED = 8  # eight against eight already have more splits than are ever tried
 
@@ -61,6 +58,14 @@ class Judged(NamedTuple):
     verdict: EngineVerdict
     order: int  # of its wave
     contrast: Contrast  # with the recent waves
+
+
+def differ(settings: Settings) -> Differ:
+    def test(panel: Panel, before: Sequence[int], after: Sequence[int]) -> bool:
+        rng = seeded(settings.analysis.seed, panel.engine)
+        return Contrast(panel, before, after, settings, rng).p_value <= settings.analysis.alpha
+
+    return test
 
 
 def design_limit(early: int, late: int, engines: int, alpha: float) -> str | None:
@@ -118,7 +123,7 @@ def judge(panels: Sequence[Panel], coverage: pl.DataFrame, settings: Settings) -
             track.waves[order] = captured
             if track.baseline:
                 looks.append(_look(track, order))
-            elif order in track.panel.wave:
+            elif captured.shortfall is not Shortfall.TOO_FEW_DRAWS:
                 track.baseline.append(order)
         recent = adjusted_p_values([look.row.p_value for look in looks])
         anchored = adjusted_p_values([look.row.anchor_p_value for look in looks])
@@ -137,14 +142,14 @@ def _look(track: _Track, order: int) -> _Look:
         wave=captured.wave,
         baseline_waves=track.names(before),
         cells=int(recent.cells.sum()),
-        provisional=captured.state is WaveState.UNFINISHED,
+        provisional=captured.provisional,
         coverage=captured.coverage,
         answer_rate=captured.answer_rate,
         span_hours=captured.span_hours,
         model_before=track.waves[before[-1]].models,
         model_after=captured.models,
     )
-    if not row.cells:
+    if captured.shortfall or not row.cells:
         return _Look(track, row, recent, None)
 
     row.p_value, row.p_floor, row.channel = recent.p_value, recent.p_floor, recent.leading_channel()
@@ -174,10 +179,10 @@ def _look(track: _Track, order: int) -> _Look:
 def _verdict(look: _Look, engines: int, alpha: float) -> tuple[Verdict, str]:
     track, row, recent, step = look
     if row.p_value is None or row.p_adjusted is None or row.anchor_p_adjusted is None or row.p_floor is None:
-        if not row.coverage:
-            return Verdict.UNDECIDABLE, "nothing was captured; `driftfloor status` shows why"
-        reason = "no question has the same wording and set-up as before; this wave is the new baseline"
-        return Verdict.UNDECIDABLE, reason
+        captured = list(track.waves.values())[-1]
+        if captured.shortfall:
+            return captured.shortfall.verdict, captured.shortfall_reason or ""
+        return Verdict.UNDECIDABLE, "no recent wave can be compared with it"
     if row.p_adjusted <= alpha:
         if len(track.steps) < FEWEST_STEPS:
             reason = (
@@ -193,8 +198,6 @@ def _verdict(look: _Look, engines: int, alpha: float) -> tuple[Verdict, str]:
     if row.p_value <= alpha:
         reason = f"significant alone, but not among {engines} engines; the next wave can confirm it"
         return Verdict.POSSIBLE, "; ".join(filter(None, [reason, limit]))
-    if recent.unscored:
-        return Verdict.UNDECIDABLE, UNSCORED
     if recent.sizes[1] == 1 and recent.sizes[0] > BASELINE_WAVES:
         return (
             Verdict.UNDECIDABLE,
@@ -202,16 +205,13 @@ def _verdict(look: _Look, engines: int, alpha: float) -> tuple[Verdict, str]:
         )
     if row.p_floor > alpha:
         return Verdict.UNDECIDABLE, limit or ""
-    if row.coverage < LEAST_COVERAGE:
-        reason = f"only {row.coverage:.0%} of the draws were captured; `driftfloor status` shows why"
-        return Verdict.UNDECIDABLE, reason
     reason = "within its own noise, which is no proof of stability"
     return Verdict.NO_CHANGE_FOUND, "; ".join(filter(None, [reason, limit]))
 
 
 def _advance(look: _Look, order: int) -> None:
     track, row, _, step = look
-    if order not in track.panel.wave:
+    if track.waves[order].shortfall is Shortfall.TOO_FEW_DRAWS:
         return
     changed, waiting = row.verdict is Verdict.CHANGED, track.unconfirmed
     track.unconfirmed = None

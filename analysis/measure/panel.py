@@ -126,6 +126,24 @@ class Panel:
         values[~there] = 0
         return Values(values, there)
 
+    def without(self, dropped: Array) -> Self:
+        """As if these draws, cells x slots, had failed. The slots keep their numbers."""
+        new = copy(self)
+        new.version = np.where(dropped, NO_DRAW, self.version)
+        new._features = {
+            view: Values(values, there & ~dropped) for view, (values, there) in self._features.items()
+        }
+        return new
+
+    def kept_apart(self, groups: Iterable[Iterable[int]]) -> Self:
+        """Gives each group of waves versions of its own, so that it is compared only within itself."""
+        new = copy(self)
+        new.version = self.version.copy()
+        for waves in groups:
+            draws = np.isin(self.wave, list(waves)) & (self.version != NO_DRAW)
+            new.version[draws] += new.version.max() + 1
+        return new
+
     def of_cells(self, chosen: Array) -> Self:
         """The features of these cells alone."""
         new = copy(self)

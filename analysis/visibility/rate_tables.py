@@ -21,20 +21,17 @@ from .rates import RateChange, Tracked, occurrences
 class RateTables(NamedTuple):
     brands: pl.DataFrame
     brand_topics: pl.DataFrame
-    mentions: pl.DataFrame
     facts: pl.DataFrame
 
 
 def rate_tables(
     panels: Sequence[Panel],
-    draws: Mapping[str, pl.DataFrame],
     coverage: pl.DataFrame,
     changes: Sequence[RateChange],
     settings: Settings,
 ) -> RateTables:
-    """`draws` has each panel's, by engine."""
     brands, topics = [schemas.BRAND_RATES.to_frame()], [schemas.BRAND_RATES.to_frame()]
-    facts, mentions = [schemas.FACT_RATES.to_frame()], [schemas.MENTIONS.to_frame()]
+    facts = [schemas.FACT_RATES.to_frame()]
     for panel in panels:
         waves = coverage.filter(engine=panel.engine).select("engine", "wave", "order")
         if settings.brands:
@@ -42,7 +39,6 @@ def rate_tables(
             brands.append(
                 _all_cells(panel, waves.join(names, how="cross", maintain_order="left_right"), settings)
             )
-            mentions.append(_mentions(panel, draws[panel.engine], settings))
             by_topic = [
                 brand_rates(panel.of_cells(cells), settings).with_columns(topic=pl.lit(topic))
                 for topic, cells in panel.topics().items()
@@ -54,7 +50,6 @@ def rate_tables(
     return RateTables(
         _with_changes(_stacked(brands).drop("topic"), Tracked.BRAND, changes),
         _stacked(topics),
-        pl.concat(mentions),
         _with_changes(_stacked(facts), Tracked.FACT, changes),
     )
 
@@ -157,6 +152,14 @@ def _fact_rates(panel: Panel, settings: Settings) -> pl.DataFrame:
         columns = {"answers": waves.total(there)} | waves.share("rate", values, there)
         frames.append(waves.frame("fact", list(settings.facts), columns))
     return pl.concat(frames)
+
+
+def mention_table(
+    panels: Mapping[str, Panel], draws: Mapping[str, pl.DataFrame], settings: Settings
+) -> pl.DataFrame:
+    """Of every answer, even in a wave that has too few for a rate. Both mappings are by engine."""
+    own = [_mentions(panels[engine], draws[engine], settings) for engine in panels if settings.brands]
+    return pl.concat([schemas.MENTIONS.to_frame(), *own])
 
 
 def _mentions(panel: Panel, draws: pl.DataFrame, settings: Settings) -> pl.DataFrame:

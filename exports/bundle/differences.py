@@ -32,10 +32,7 @@ _IDENTIFYING = (
 _UNREADABLE = (OSError, ValueError, TypeError, pl.exceptions.PolarsError)
 
 
-def check_tables(
-    bundle: Path, tables: Mapping[str, pl.DataFrame], *, may_lack_columns: bool
-) -> Iterator[Check]:
-    """A bundle of an earlier format lacks the columns that were added since."""
+def check_tables(bundle: Path, tables: Mapping[str, pl.DataFrame]) -> Iterator[Check]:
     with TemporaryDirectory() as scratch:
         write_tables(Path(scratch), tables)
         for name, table in sorted(tables.items()):
@@ -43,13 +40,7 @@ def check_tables(
             try:
                 # Read as text, a large table takes gigabytes, and nearly always its bytes are the same.
                 same = filecmp.cmp(bundle / file, ours, shallow=False)
-                found = []
-                if not same:
-                    published = _as_text(bundle / file)
-                    names = [name for name in table.columns if name in published or not may_lack_columns]
-                    found = _in_table(
-                        file, published, _as_text(ours).select(names), table.select(names).schema
-                    )
+                found = [] if same else _in_table(file, _as_text(bundle / file), _as_text(ours), table.schema)
                 yield from or_ok(found, file, f"{table.height:,} rows")
             except _UNREADABLE:
                 yield differs(file, "cannot be read")

@@ -83,8 +83,6 @@ def read_inputs(folder: Path, bundle_format: int) -> Iterator[tuple[Inputs, Sett
     waves, draws, set_aside = (table(name).collect() for name in ("waves", "draws", "set_aside"))
     if bundle_format == 1:
         draws = with_batteries_from_released_ids(draws)
-    if "browser" not in draws:
-        draws = draws.with_columns(browser=pl.lit(None, pl.String))
     numbers = {engine: number for number, engine in enumerate(waves["engine"].unique().sort(), 1)}
     registration = json.loads((folder / "registration.json").read_bytes())
     settings = Settings.model_validate_json((folder / "settings.json").read_bytes())

@@ -12,7 +12,7 @@ from ..tables import as_json
 
 MANIFEST, HASHES, INPUTS, RESULTS = "manifest.json", "evidence_hashes", "inputs", "results"
 FORMAT = 2
-"""Format 1 has fewer tables, and its draws lack the columns that name a battery."""
+"""Format 1, which is of method 1, lacks the draws' attempts and the columns that name a battery."""
 
 
 @dataclass(frozen=True)

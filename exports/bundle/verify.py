@@ -25,7 +25,7 @@ from .battery_scores import forms_of, unfounded_scores
 from .checks import Check, CheckStatus, differs, not_checked, or_ok
 from .differences import TOLERANCE, check_summary, check_tables
 from .inputs import has_texts, read_inputs
-from .manifest import FORMAT, INPUTS, MANIFEST, RESULTS, Manifest, checksums
+from .manifest import INPUTS, MANIFEST, RESULTS, Manifest, checksums
 from .matrices import by_stored_path
 
 
@@ -52,12 +52,7 @@ def verify_bundle(folder: Path) -> Iterator[Check]:
         return
     yield from replay.checks
     yield from _other_files(list(present), manifest, replay)
-    tables = replay.tables
-    if manifest.format < FORMAT and replay.summary:
-        tables = {
-            name: table for name, table in tables.items() if f"{RESULTS}/{name}.csv" in manifest.checksums
-        }
-    yield from check_tables(folder, tables, may_lack_columns=manifest.format < FORMAT)
+    yield from check_tables(folder, replay.tables)
     if replay.summary:
         yield from check_summary(folder, replay.summary)
     if replay.preregistered:

@@ -24,10 +24,10 @@ class HealthGrade(StrEnum):
 
 @dataclass(frozen=True)
 class Health:
-    """Of each engine's latest wave."""
+    """Of the latest wave of each engine that is current."""
 
     grade: HealthGrade
-    planned: int
+    expected: int
     observed: int
     all_imported: bool
     short: list[EngineDigest]  # those that lost draws, the worst first
@@ -35,19 +35,21 @@ class Health:
 
     @classmethod
     def of(cls, engines: list[EngineDigest]) -> Self:
+        engines = [engine for engine in engines if engine.is_current]
         waves = [engine.capture for engine in engines]
         captured = [engine for engine in engines if engine.capture.state is not WaveState.IMPORTED]
         unread = [engine for engine in captured if engine.capture.citations_unread]
         short = [engine for engine in engines if engine.capture.coverage < 1]
         short.sort(key=lambda engine: engine.capture.coverage)
-        if any(wave.state is WaveState.UNFINISHED for wave in waves):
-            grade = HealthGrade.UNFINISHED
-        elif short and short[0].capture.coverage < _MOSTLY:
+        closed = [wave for wave in waves if wave.state is not WaveState.UNFINISHED]
+        if any(wave.coverage < _MOSTLY for wave in closed):
             grade = HealthGrade.UNHEALTHY
+        elif any(wave.provisional for wave in waves):
+            grade = HealthGrade.UNFINISHED
         else:
             grade = HealthGrade.MOSTLY_HEALTHY if short or unread else HealthGrade.HEALTHY
-        planned, observed = sum(wave.planned for wave in waves), sum(wave.observed for wave in waves)
-        return cls(grade, planned, observed, not captured, short, unread)
+        expected, observed = sum(wave.expected for wave in waves), sum(wave.observed for wave in waves)
+        return cls(grade, expected, observed, not captured, short, unread)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from ...analysis.visibility.rates import RateChange
 from ..digest.cells import cells_by_engine
 from .verdicts import browser_note, cell_lines, detail_lines, headline, rate_lines
 
+_OF_TWO_ENGINES = {Verdict.CHANGED: "different", Verdict.NO_CHANGE_FOUND: "no difference found"}
 _MARKDOWN_SIGN = re.compile(r"[\\`*_\[\]<>&#|~!$@]|:(?=/)|(?<=www)\.")
 _LIST_MARKER = re.compile(r"^(\d*)([-+.)])")
 
@@ -29,7 +30,9 @@ def comparison_lines(comparison: Comparison) -> Iterator[str]:
         wave=None
     )
     for row in rows_of(comparison.verdicts, ComparedEngine):
-        yield headline(row.engine, row.verdict, row.reason)
+        two_engines = (row.engine_before, row.engine_after) if row.is_of_two_engines else None
+        verdict = _OF_TWO_ENGINES.get(row.verdict, row.verdict) if two_engines else row.verdict
+        yield headline(row.engine, verdict, row.reason)
         yield from detail_lines(row)
         if (
             row.verdict is Verdict.CHANGED
@@ -37,13 +40,20 @@ def comparison_lines(comparison: Comparison) -> Iterator[str]:
             and row.browser_after not in (None, row.browser_before)
         ):
             yield f"  {browser_note((row.browser_before, str(row.browser_after)))}"
-        yield f"  Before: {row.before or 'nothing'}. After: {row.after or 'nothing'}."
+        first, second = two_engines or ("Before", "After")
+        yield f"  {first}: {row.before or 'nothing'}. {second}: {row.after or 'nothing'}."
         if row.note:
             yield f"  {row.note}"
         if row.cells_not_compared:
             yield f"  Questions left out, as reworded or on one side only: {row.cells_not_compared}"
-        yield from rate_lines(rows_of(moved.filter(engine=row.engine), RateChange), row.verdict)
-        yield from cell_lines(cells[row.engine])
+        rates = rows_of(moved.filter(engine=row.engine), RateChange)
+        if two_engines:
+            for rate in rates:
+                shares = f"{rate.rate_before:.0%} of answers on {first}, {rate.rate_after:.0%} on {second}"
+                yield f"  {rate.name}: {shares}."
+        else:
+            yield from rate_lines(rates, row.verdict)
+        yield from cell_lines(cells[row.engine], two_engines)
 
 
 def _points(share: Interval) -> str:

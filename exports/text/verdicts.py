@@ -43,9 +43,13 @@ def detail_lines(row: EngineVerdict | ComparedEngine) -> Iterator[str]:
     if isinstance(row, EngineVerdict) and row.verdict is Verdict.DRIFTING:
         effect = _effect(row.anchor_effect_text, Channel.TEXT)
         yield f"  Against its anchor waves: p = {row.anchor_p_value:.2g}{effect}."
-    if row.coverage < 1:
-        yield f"  {row.coverage:.0%} of the planned draws were captured."
-    if row.model_before and row.model_after and row.model_before != row.model_after:
+    if row.coverage < 1 and row.p_value is not None:
+        yield f"  {row.coverage:.0%} of the expected draws were captured."
+    if not (row.model_before and row.model_after) or row.model_before == row.model_after:
+        return
+    if isinstance(row, ComparedEngine) and row.is_of_two_engines:
+        yield f"  Their served models are {clipped(row.model_before)} and {clipped(row.model_after)}."
+    else:
         yield f"  The served model went from {clipped(row.model_before)} to {clipped(row.model_after)}."
 
 
@@ -71,18 +75,24 @@ def rate_lines(moved: Iterable[Rate | RateChange], engine_verdict: Verdict) -> I
         yield f"  {rate_move(rate)}{'' if engine_verdict is Verdict.CHANGED else doubt}"
 
 
-def cell_lines(cells: list[CellDigest]) -> Iterator[str]:
+def cell_lines(cells: list[CellDigest], two_engines: tuple[str, str] | None = None) -> Iterator[str]:
+    what, labels = "changed", {direction: str(direction) for direction in Direction}
+    if two_engines:
+        what, labels = (
+            "differ",
+            {Direction.WENT: f"more in {two_engines[0]}", Direction.CAME: f"more in {two_engines[1]}"},
+        )
     changed = sorted((cell for cell in cells if cell.changed), key=lambda cell: cell.row.p_value or 0)
     if changed:
-        yield f"  Questions that changed: {len(changed)} of {len(cells)} (about 1 call in 10 is false)"
+        yield f"  Questions that {what}: {len(changed)} of {len(cells)} (about 1 call in 10 is false)"
     for cell in changed[:_CELLS_SHOWN]:
         yield f"    {clipped(cell.row.question, _QUESTION_WIDTH)}"
-        for direction in Direction:
+        for direction, label in labels.items():
             if listed := _main_shifts(cell, direction):
-                yield f"      {direction}: {clipped('; '.join(listed), _SHIFTS_WIDTH)}"
+                yield f"      {label}: {clipped('; '.join(listed), _SHIFTS_WIDTH)}"
     if changed[_CELLS_SHOWN:]:
         yield f"    and {len(changed) - _CELLS_SHOWN} more"
-    for noise in NoiseChange:
+    for noise in () if two_engines else NoiseChange:
         if count := sum(cell.row.noise is noise for cell in cells):
             yield f"  Questions whose own noise {noise}: {count}"
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from ...capture.trouble import SHORT_REPLY, failure_in_reply
 from ...queries.batteries.released_ids import with_batteries_from_released_ids
-from ...queries.draws import BATTERY_COLUMNS, DRAW
+from ...queries.draws import BATTERY_COLUMNS, DRAW, PERIODS, WaveBy
 from ...queries.errors import BadInput
 from ...queries.outcomes import Outcome
 from ...queries.questions import HEADERS as QUESTION_HEADERS
@@ -20,7 +20,7 @@ from ...queries.tabular.headers import header_key
 from ...queries.tabular.spreadsheet import unguarded
 from ...queries.tabular.tables import Table, read_table, tidy, trimmed
 from .citations import numbered_columns, read_citations
-from .earlier_imports import OF_DAYS, PERIODS, EarlierImports, WaveBy
+from .earlier_imports import OF_DAYS, EarlierImports
 from .engine_names import with_engine_names
 from .repeats import one_row_per_answer, with_replicates, without_copies
 

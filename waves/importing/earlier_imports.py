@@ -1,18 +1,16 @@
 """What earlier imports settle for the next one: the names of engines, and how dates become waves."""
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Self
 
 import polars as pl
 
-from ...queries.draws import DRAW
+from ...queries.draws import DRAW, PERIODS, WaveBy
 from ...queries.errors import BadInput
 from ..archive.attempts import imported_spans
 from ..archive.reader import Reader
 from ..archive.records import ExclusionRule
 
-WaveBy = Literal["day", "week", "month"]
-PERIODS: dict[WaveBy, str] = {"day": "%F", "week": "%G-W%V", "month": "%Y-%m"}
 OF_DAYS = ("week", "month")
 """The periods whose sittings are days."""
 _KEY = ["engine", "model", "audience", "wave"]

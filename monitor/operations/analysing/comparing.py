@@ -11,12 +11,13 @@ import polars as pl
 
 from ....analysis import comparison
 from ....analysis.comparison import Comparison, Sides
+from ....analysis.coverage import coverage_of
 from ....analysis.drift.contrast import smallest_p
 from ....analysis.drift.engines import BASELINE_WAVES
 from ....analysis.inputs import COLUMNS, TEXTS, Inputs, texts_at_hand
 from ....exports.tables import write_tables
 from ....exports.text.comparison import markdown
-from ....queries.draws import in_wave_order
+from ....queries.draws import WaveState, in_wave_order
 from ....queries.errors import BadInput
 from ....queries.settings.study import Settings
 from ....waves.importing.answer_file import ImportOptions
@@ -60,17 +61,16 @@ def compare(study: StudyFolder, choice: Choice, min_effect: float) -> Comparison
         else [(name, name) for name in sorted({*early["engine"], *late["engine"]})]
     )
 
+    early_coverage, late_coverage = coverage_of(earlier), coverage_of(later)
+
     def sides() -> Iterator[Sides]:
         """One engine's texts at a time."""
         for first, second in pairs:
-            planned = int(late.filter(engine=second)["planned"].sum())
-            both = Sides(second, _side(earlier, first, early), _side(later, second, late), planned)
-            if first != second:
-                both = replace(
-                    both, name=f"{first} against {second}", note="Two engines were compared, on purpose."
-                )
+            rows = _coverage(early_coverage, first, early), _coverage(late_coverage, second, late)
+            both = Sides((first, second), _side(earlier, first, early), _side(later, second, late), rows)
             if choice.baseline and not choice.before:
-                both = replace(both, before=_newest(both, len(pairs), settings))
+                newest = _newest(both, len(pairs), settings)
+                both = replace(both, before=newest, coverage=(rows[0].join(newest, "wave", "semi"), rows[1]))
             yield both
 
     result = comparison.compare(
@@ -107,7 +107,18 @@ def _check_controls(event: str, topics: set[str], settings: Settings) -> None:
 def _pinned(path: Path, study: Inputs) -> Inputs:
     draws = prepare([path], ImportOptions(), None).draws.filter(pl.col("excluded").is_null())
     waves = draws.group_by("wave", "engine", maintain_order=True).agg(started_at=pl.min("captured_at"))
-    return replace(study, waves=in_wave_order(waves), draws=draws, with_texts=texts_at_hand)
+    waves = in_wave_order(waves).with_columns(planned=None, state=pl.lit(WaveState.IMPORTED.value))
+    return replace(
+        study,
+        waves=waves.select(study.waves.columns).cast(study.waves.schema),
+        draws=draws.with_columns(citations_unread=pl.col("citations").is_null()),
+        set_aside=study.set_aside.clear(),
+        with_texts=texts_at_hand,
+    )
+
+
+def _coverage(coverage: pl.DataFrame, engine: str, waves: pl.DataFrame) -> pl.DataFrame:
+    return coverage.filter(pl.col("wave").is_in(set(waves["wave"])), engine=engine)
 
 
 def _side(inputs: Inputs, engine: str, waves: pl.DataFrame) -> pl.DataFrame:

@@ -215,7 +215,7 @@ def test_an_engine_that_failed_throughout_and_one_that_left(tmp_path):
         answer=pl.when(~blocked).then("answer"),
     )
     text = text_of(study_of(tmp_path, draws).report())
-    for said in ("Cannot tell: a", "Not asked since w2", "c: 0% captured"):
+    for said in ("Cannot tell: a, b", "0 answers against the usual 30", "c: 0% captured"):
         assert said in text
 
 

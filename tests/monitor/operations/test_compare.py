@@ -30,7 +30,7 @@ def baseline(tmp_path_factory):
         ({"voice": 1, "setup": "new"}, 4, "compared on purpose"),
         ({"price": "$35"}, 4, "price went from 100% to 0%"),
         ({"question": "Reworded?"}, 5, "same wording"),
-        ({"answer": None, "outcome": "error"}, 5, "no answers after"),
+        ({"answer": None, "outcome": "error"}, 5, "nothing was captured"),
     ],
 )
 def test_the_gate(tmp_path, baseline, edit, code, words):

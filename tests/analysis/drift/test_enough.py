@@ -1,0 +1,123 @@
+"""One rule says whether there is enough to tell, before any test."""
+
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from driftfloor.exports.digest.study import Digest
+from driftfloor.monitor import Study
+
+from tests.answers import frame, prose, study_of
+
+LAST = pl.col("wave") == "w3"
+ACME = "[brands.Acme]"
+
+
+def naming_acme(rng, wave, intent, engine):
+    return prose(rng, intent) + (" Acme" if rng.random() < 0.5 else "")
+
+
+def last_row(table, engine="bot"):
+    return table.filter(engine=engine).row(-1, named=True)
+
+
+def failed(where):
+    return {
+        "outcome": pl.when(where).then(pl.lit("rate_limited")).otherwise(pl.lit("answered")),
+        "answer": pl.when(~where).then("answer"),
+    }
+
+
+@pytest.fixture(scope="module")
+def steady():
+    return frame(naming_acme, waves=3, intents=20, engines=("bot", "other"))
+
+
+@pytest.mark.parametrize(
+    "settings", ['["sources"]', '["brands"]', '["brands"]\n[brands.Nobody]', '["domains", "presence"]']
+)
+def test_empty_channels_cannot_tell_and_close_the_gate(tmp_path, settings):
+    study = study_of(tmp_path, frame(), f"[analysis]\nchannels = {settings}")
+    row = last_row(study.analyze().verdicts)
+    assert (row["verdict"], row["p_value"]) == ("undecidable", None)
+    assert "hold nothing" in row["reason"]
+    assert study.compare("w1").verdicts.select("verdict", "reason").row(0) == (row["verdict"], row["reason"])
+
+
+def test_one_question_of_twenty_cannot_speak_for_an_engine(tmp_path):
+    reworded = (pl.col("wave") != "w1") & (pl.col("intent_id") != "q0")
+    draws = frame(naming_acme, waves=3, intents=20)
+    study = study_of(
+        tmp_path,
+        draws.with_columns(pl.when(reworded).then(pl.col("question") + "?").otherwise("question")),
+        ACME,
+    )
+    result = study.analyze()
+    assert result.verdicts["verdict"].to_list() == ["undecidable", "no_change_found"]
+    assert "only 1 of its 20 questions" in result.verdicts["reason"][0]
+    assert result.brands.filter(wave="w2")["verdict"].item() in (None, "undecidable")
+    assert study.compare("w1", "w2").verdicts["reason"].item() == result.verdicts["reason"][0]
+    assert set(study.analyze(last="w2").cell_verdicts["verdict"]) == {"undecidable"}
+
+
+@pytest.mark.parametrize("kept", [0, 10])
+def test_rows_that_an_import_lacks_are_missed(tmp_path, steady, kept):
+    place = pl.int_range(pl.len()).shuffle(1).over("wave", "engine")
+    study = study_of(tmp_path, steady.filter(~(LAST & (pl.col("engine") == "bot") & (place >= kept))), ACME)
+    result = study.analyze()
+    row = last_row(result.verdicts)
+    assert (row["wave"], row["verdict"]) == ("w3", "undecidable")
+    assert row["reason"] == f"it has {kept} answers against the usual 100"
+    assert last_row(result.brands)["mention_rate"] is None
+    assert Digest.of(result).health.grade == "unhealthy"
+    assert not study.compare("w2").decided
+
+
+def test_fewer_whole_sittings_are_a_choice(tmp_path, steady):
+    result = study_of(tmp_path, steady.filter(~LAST | (pl.col("replicate") <= 2))).analyze()
+    assert result.coverage["shortfall"].is_null().all()
+
+
+def test_health_is_about_now(tmp_path):
+    draws = frame(waves=4, engines=("bot", "dropped"))
+    dropped = pl.col("engine") == "dropped"
+    draws = draws.filter(~dropped | (pl.col("wave") <= "w2")).with_columns(
+        **failed(dropped & (pl.col("wave") == "w2"))
+    )
+    assert Digest.of(study_of(tmp_path, draws).analyze()).health.grade == "healthy"
+
+
+def test_an_outage_has_no_rate_and_no_verdict_but_keeps_its_mentions(tmp_path, steady):
+    lost = LAST & (pl.int_range(pl.len()).over("wave", "engine") >= 10)
+    result = study_of(tmp_path, steady.with_columns(**failed(lost)), ACME).analyze()
+    assert "only 10 of 100 draws" in last_row(result.verdicts)["reason"]
+    brand = last_row(result.brands)
+    assert [brand[name] for name in ("mention_rate", "rate_before", "rate_after")] == [None] * 3
+    assert brand["verdict"] in (None, "undecidable")
+    named = steady.filter(LAST & ~lost)["answer"].str.contains("Acme").sum()
+    assert result.mentions.filter(LAST)["mentioned"].sum() == named > 0
+
+
+@pytest.mark.parametrize(
+    ("weekdays", "days", "provisional"), [(7, 17, 1), (7, 21, 0), (5, 18, 1), (5, 19, 0)]
+)
+def test_a_week_is_provisional_until_its_usual_days_are_in(tmp_path, weekdays, days, provisional):
+    rng, start = np.random.default_rng(0), date(2026, 1, 5)
+    rows = [
+        {
+            "date": start + timedelta(day),
+            "question": f"Question {intent}?",
+            "engine": "bot",
+            "answer": prose(rng, intent),
+        }
+        for day in range(days)
+        for intent in range(6)
+        if day % 7 < weekdays
+    ]
+    pl.DataFrame(rows).write_csv(tmp_path / "daily.csv")
+    study = Study(tmp_path / "study")
+    study.import_answers(tmp_path / "daily.csv", wave_by="week")
+    result = study.analyze()
+    assert result.verdicts["provisional"].to_list() == [0, provisional]
+    assert Digest.of(result).health.grade == ("unfinished" if provisional else "healthy")
