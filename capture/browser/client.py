@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from playwright.async_api import Browser, BrowserContext, Page
 from playwright.async_api import TimeoutError as StepTimeout
@@ -47,7 +47,7 @@ class PageClient:
         try:
             yield visit
         finally:
-            await visit.close()
+            await visit.end()
 
     def recall(self, evidence: str) -> None:
         """Learns from an earlier answer, so that a run whose very first stream is cut knows that too."""
@@ -64,6 +64,7 @@ class PageVisit:
         self._engine = client.engine
         self._context: BrowserContext | None = None
         self._signed_in = False
+        self._spare: asyncio.Task[Page | None] | None = None  # a blank tab for the next question
         self.last_asking: Asking | None = None
         self.inspect: Callable[[Page], Awaitable[object]] | None = None  # sees the page as the draw left it
 
@@ -97,13 +98,39 @@ class PageVisit:
             else:
                 state = self._client.sign_in.load()
                 self._signed_in = state is not None
-                self._context = await browser.new_context(
-                    storage_state=state,
-                    locale=self._engine.locale,
-                    viewport=WINDOW,
-                    accept_downloads=False,
-                )
+                if not (self._engine.preset or self._signed_in):
+                    page = await self._fresh_page(browser)
+                    self._context = page.context
+                    return page
+                self._context = await self._new_context(browser, state)
         return await self._context.new_page()
+
+    async def _new_context(self, browser: Browser, state: Any = None) -> BrowserContext:
+        return await browser.new_context(
+            storage_state=state, locale=self._engine.locale, viewport=WINDOW, accept_downloads=False
+        )
+
+    async def _fresh_page(self, browser: Browser) -> Page:
+        """Opening one is a third of a draw's overhead, so the next is opened while this one is in use."""
+
+        async def opened() -> Page:
+            return await (await self._new_context(browser)).new_page()
+
+        page = await self._take_spare()
+        if page is None or page.is_closed() or page.context.browser is not browser:
+            page = await opened()
+        if self._engine.headless:  # a second window would come up over the one that is watched
+            self._spare = asyncio.create_task(quietly(opened()))
+        return page
+
+    async def _take_spare(self) -> Page | None:
+        spare, self._spare = self._spare, None
+        return await spare if spare else None
+
+    async def end(self) -> None:
+        await self.close()
+        if spare := await self._take_spare():
+            await quietly(spare.context.close())
 
     async def close(self) -> None:
         context, self._context = self._context, None

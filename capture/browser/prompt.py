@@ -2,7 +2,7 @@
 
 import re
 
-from playwright.async_api import Locator
+from playwright.async_api import Error, Locator
 
 from ...queries.outcomes import Outcome
 from ..reply import Reading
@@ -36,4 +36,8 @@ async def _holds(box: Locator, text: str) -> bool:
         text = re.sub("[\u200b-\u200d\u2060\ufeff]", "", text)
         return [" ".join(line.split()) for line in text.splitlines() if line.strip()]
 
-    return lines(await box.evaluate("box => box.value ?? box.innerText")) == lines(text)
+    try:  # these two are quicker than a script of ours, for which Playwright would first load its own
+        held = await box.input_value()
+    except Error:  # an editor, and no form field
+        held = await box.inner_text()
+    return lines(held) == lines(text)

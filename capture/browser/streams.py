@@ -15,6 +15,8 @@ from ..parsing.endings import FRAMED, Ending, ending_of
 from ..reply import Reading
 
 ORDERLY_CLOSES = (1000, 1005)  # a WebSocket's codes for "finished" and for "no reason given"
+# Some pages send the whole reply anew with each word. Only a stream's start and end tell how it ended.
+KEPT_START, KEPT_END = 20_000, 500_000  # bytes; a last event can repeat the reply with all its sources
 Event = dict[str, Any]
 
 
@@ -37,8 +39,13 @@ class Stream:
 
     def add_event(self, event: str | bytes) -> None:
         line = (event.encode(errors="replace") if isinstance(event, str) else event).replace(b"\n", b" ")
-        self.content += line + b"\n"
-        self.size += len(line)
+        self.add(line + b"\n", len(line))
+
+    def add(self, data: bytes, size: int) -> None:
+        self.size += size
+        self.content += data
+        if len(self.content) > 2 * KEPT_END:
+            self.content = self.content[:KEPT_START] + b"\n" + self.content[-KEPT_END:]
 
 
 class Streams:
@@ -80,8 +87,7 @@ class Streams:
 
     def _received(self, event: Event) -> None:
         if (stream := self._responses.get(event["requestId"])) and not stream.is_event_source:
-            stream.content += base64.b64decode(event.get("data", ""))
-            stream.size += event["dataLength"]
+            stream.add(base64.b64decode(event.get("data", "")), event["dataLength"])
 
     def _received_event(self, event: Event) -> None:
         if stream := self._responses.get(event["requestId"]):
