@@ -24,7 +24,8 @@ from .stats.arrays import one_thread, seeded
 from .stats.discoveries import adjusted_p_values
 from .verdict import Verdict
 from .visibility.events import EventStep, around_event, credited
-from .visibility.rates import RateChange, Tracked, rate_changes
+from .visibility.rates import RateChange, rate_changes
+from .visibility.tracked import Tracked
 
 
 @dataclass(frozen=True)

@@ -27,8 +27,9 @@ from .result import Result
 from .rows import table_of
 from .stats.arrays import one_thread
 from .summary import summarise
-from .visibility.rate_tables import RateTables, mention_table, rate_tables
-from .visibility.rates import rate_changes
+from .visibility.screening import screened_for_rates
+from .visibility.shares import mention_table
+from .visibility.tables import RateTables, rate_tables
 
 DrawsByEngine = dict[str, pl.DataFrame]  # as `arranged` gives them
 
@@ -51,6 +52,8 @@ def analyze(inputs: Inputs, settings: Settings) -> Result:
         typical_draws=cells.typical_draws,
         brands=rates.brands,
         brand_topics=rates.brand_topics,
+        brand_moves=rates.brand_moves,
+        brand_move_questions=rates.brand_move_questions,
         mentions=mentions,
         facts=rates.facts,
         cells=floor_tables.cells,
@@ -114,13 +117,17 @@ def _judged_tables(inputs: Inputs, floors: Floors, settings: Settings) -> _Judge
         if cell.kind is QuestionKind.OPEN:  # a battery's replies have no words to compare
             floors.add(cell.draws, cell.measured)
     mentions = mention_table(panels, draws, settings)
+    unscreened = list(panels.values())
     panels, coverage = _screened(panels, inputs, settings)
+    for_rates = [
+        screened_for_rates(panel, inputs.of(panel.engine), coverage.filter(engine=panel.engine), settings)
+        for panel in unscreened
+        if settings.brands or settings.facts
+    ]
 
-    verdicts, changes, latest = [], [], dict[str, Judged]()
+    verdicts, latest = [], dict[str, Judged]()
     for judged in judge(list(panels.values()), coverage, settings):
         verdicts.append(judged.verdict)
-        if judged.verdict.p_value is not None:
-            changes += rate_changes(judged.contrast, settings, wave=judged.verdict.wave)
         judged.contrast.release()
         latest[judged.verdict.engine] = judged
     cells = [_cell_tables(judged, draws[engine], inputs, settings) for engine, judged in latest.items()]
@@ -128,7 +135,7 @@ def _judged_tables(inputs: Inputs, floors: Floors, settings: Settings) -> _Judge
         coverage,
         table_of(verdicts, schemas.VERDICTS),
         CellTables.joined(cells).sorted(),
-        rate_tables(list(panels.values()), coverage, changes, settings),
+        rate_tables(for_rates, draws, coverage, settings),
         mentions,
     )
 

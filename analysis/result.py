@@ -18,6 +18,8 @@ class Result:
     typical_draws: pl.DataFrame
     brands: pl.DataFrame
     brand_topics: pl.DataFrame
+    brand_moves: pl.DataFrame
+    brand_move_questions: pl.DataFrame
     mentions: pl.DataFrame
     facts: pl.DataFrame
     cells: pl.DataFrame

@@ -67,10 +67,13 @@ CELL_SHIFTS = pl.Schema(
 TYPICAL_DRAWS = pl.Schema(texts(*CELL, "side", "wave") | {"replicate": pl.Int32})
 
 RATE_CHANGE = texts("verdict") | figures("p_value", "rate_before", "rate_after") | interval_columns("change")
+RATE_BASIS = counts("answers_before", "answers_after") | figures("usual_step")
+WAVE_BEFORE = texts("wave_before")
+RATE_TREND = texts("trend") | figures("trend_p_value") | interval_columns("change_since_start")
+_DATE: Columns = {"date": pl.Date}
 
-BRAND_RATES = pl.Schema(
-    texts("brand", "engine", "wave", "topic")
-    | counts("answers")
+_BRAND_RATES = (
+    counts("answers")
     | figures("answer_rate")
     | counts("mentions")
     | interval_columns("mention_rate", "share_of_voice", "position", "own_domain_rate")
@@ -78,10 +81,49 @@ BRAND_RATES = pl.Schema(
     | figures("branded_mention_rate")
     | texts("note")
 )
-"""The table brand_topics. The table brands has RATE_CHANGE in place of the topic."""
 
-FACT_RATES = pl.Schema(texts("fact", "engine", "wave") | counts("answers") | interval_columns("rate"))
-"""The table facts has RATE_CHANGE too."""
+BRANDS = pl.Schema(
+    texts("brand", "engine", "wave")
+    | _BRAND_RATES
+    | RATE_CHANGE
+    | RATE_BASIS
+    | WAVE_BEFORE
+    | RATE_TREND
+    | _DATE
+    | {"own": pl.Int8, "rank": pl.Int32, "alert": pl.Int8}
+)
+
+BRAND_TOPICS = pl.Schema(texts("brand", "engine", "wave", "topic") | _BRAND_RATES | _DATE)
+
+BRAND_MOVES = pl.Schema(
+    texts("brand", "engine", "wave")
+    | _DATE
+    | texts("kind")
+    | {"alert": pl.Int8, "provisional": pl.Int8, "began_wave": pl.String, "began_date": pl.Date}
+    | texts("first_wave_before", "first_wave_after")
+    | counts("answers_before", "answers_after")
+    | figures("rate_before", "rate_after")
+    | interval_columns("change")
+    | figures("p_value")
+)
+
+BRAND_MOVE_QUESTIONS = pl.Schema(
+    texts("brand", "engine", "wave")
+    | _DATE
+    | texts("intent_id", "phrasing_id", "question")
+    | counts("mentions_before", "answers_before", "mentions_after", "answers_after")
+)
+
+FACTS = pl.Schema(
+    texts("fact", "engine", "wave")
+    | counts("answers")
+    | interval_columns("rate")
+    | RATE_CHANGE
+    | RATE_BASIS
+    | WAVE_BEFORE
+    | RATE_TREND
+    | _DATE
+)
 
 MENTIONS = pl.Schema(
     texts("wave", *CELL)
@@ -117,7 +159,7 @@ COMPARED_ENGINES = pl.Schema(
     | texts("engine_before", "engine_after")
 )
 
-COMPARED_RATES = pl.Schema(texts("kind", "name", "engine", "topic") | RATE_CHANGE)
+COMPARED_RATES = pl.Schema(texts("kind", "name", "engine", "topic") | RATE_CHANGE | RATE_BASIS)
 
 EVENT = pl.Schema(
     texts("kind", "name", "engine", "verdict", "reason")
@@ -127,4 +169,5 @@ EVENT = pl.Schema(
     | figures("p_value", "p_adjusted")
     | {"other_dates": pl.Int32, "other_dates_difference": pl.Float64, "other_dates_as_large": pl.Int32}
     | interval_columns("against_controls")
+    | {"own": pl.Int8}
 )

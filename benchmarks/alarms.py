@@ -8,7 +8,7 @@ from driftfloor.analysis.drift.calls import call_cells
 from driftfloor.analysis.drift.contrast import Contrast
 from driftfloor.analysis.measure.panel import Panel
 from driftfloor.analysis.stats.arrays import Array
-from driftfloor.analysis.visibility.rate_tables import brand_rates
+from driftfloor.analysis.visibility.shares import brand_rates
 from driftfloor.queries.settings.study import Settings
 
 from .pools import RINNA, RINNA_LATER, VENDORS, answers, edited, pool, show, simulated

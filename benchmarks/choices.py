@@ -3,6 +3,7 @@
 import sys
 from datetime import date, timedelta
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,44 +11,77 @@ from driftfloor.analysis.comparison import Sides, compare
 from driftfloor.analysis.measure.answers import measure
 from driftfloor.analysis.measure.panel import Panel
 from driftfloor.analysis.schemas import COVERAGE
-from driftfloor.analysis.stats.arrays import Array
 from driftfloor.analysis.visibility.events import around_event, credited
 from driftfloor.queries.settings.study import Event, Settings
 
 from .pools import RINNA, RINNA_LATER, VENDORS, answers, edited, pool, show, simulated
+from .rate_worlds import wander
 
-START, WEEKS = date(2026, 1, 5), np.repeat(np.arange(8), 5)
-STEP = 0.25 * (WEEKS >= 4)
-WOBBLE = 0.05
+START = date(2026, 1, 5)
+
+
+class Truth(NamedTuple):
+    """What the planted brand's chance does, in shares of answers."""
+
+    step: float = 0
+    rise: float = 0  # a wave
+    noise: float = 0  # the standard deviation of a state that a wave shares
+    carry: float = 0  # its correlation with the next wave's
+    controls_step: float | None = None  # None for no control intents
+    waves: int = 8  # half of them before the event
+
+
 EVENTS = {
-    "a step of 25 points": (STEP, None, 0),
-    "the same, with 20 steady control intents": (STEP, 0 * STEP, 0),
-    "the same, with 5 points of noise per wave": (STEP, None, WOBBLE),
-    "a steady rise of 6 points a wave": (0.06 * WEEKS, None, 0),
-    "the same rise, with 5 points of noise per wave": (0.06 * WEEKS, None, WOBBLE),
-    "a step that the controls share": (STEP, STEP, 0),
+    "a step of 25 points": Truth(0.25),
+    "the same, with six waves a side": Truth(0.25, waves=12),
+    "the same, with 20 steady control intents": Truth(0.25, controls_step=0),
+    "the same, with 5 points of noise per wave": Truth(0.25, noise=0.05),
+    "a steady rise of 6 points a wave, with that noise": Truth(rise=0.06, noise=0.05),
+    "a step that the controls share": Truth(0.25, controls_step=0.25),
+    "no step: 10 points of noise per wave": Truth(noise=0.1),
+    "no step: 5 points of noise, correlated 0.6 from week to week": Truth(noise=0.05, carry=0.6),
+    "no step: 10 points, correlated 0.7": Truth(noise=0.1, carry=0.7),
+    "no step: the same, with six waves a side": Truth(noise=0.1, carry=0.7, waves=12),
+    "no step: 12 points, correlated 0.9, with twelve waves a side": Truth(noise=0.12, carry=0.9, waves=24),
 }
 
 
-def is_credited(
-    source: Panel,
-    rise: Array,
-    controls: Array | None,
-    wobble: float,
-    settings: Settings,
-    rng: np.random.Generator,
-) -> bool:
-    """20 intents, four waves a side. The planted brand is tracked beside four real ones."""
-    chance = np.repeat([rise] if controls is None else [rise, controls], 20, axis=0)
-    chance = chance + rng.uniform(0.1, 0.5, (len(chance), 1)) + wobble * rng.normal(size=8)[WEEKS]
-    origin = (rng.random(chance.shape) < chance).astype(int)
-    panel = simulated(source, rng.permutation(40)[: len(chance)], origin, WEEKS, rng, twins=True)
-    panel.cells = panel.cells.with_columns(topic=pl.when(pl.row_index() >= 20).then(pl.lit("control")))
-    dates = {week: START + timedelta(weeks=week) for week in range(8)}
-    rows = credited(
-        list(around_event(panel, dates, Event(date=dates[4], controls=["control"]), settings)), 0.05
+def planted(source: Panel, truth: Truth, rng: np.random.Generator) -> Panel:
+    """20 intents of five sittings a wave, and as many controls if there are any."""
+    wave = np.repeat(np.arange(truth.waves), 5)
+    steps = [truth.step] if truth.controls_step is None else [truth.step, truth.controls_step]
+    chance = np.outer(np.repeat(steps, 20).astype(float), wave >= truth.waves // 2) + truth.rise * wave
+    chance += (
+        rng.uniform(0.1, 0.5, (len(chance), 1)) + truth.noise * wander((truth.waves,), truth.carry, rng)[wave]
     )
-    return rows[-1].verdict == "credited"
+    origin = (rng.random(chance.shape) < chance).astype(int)
+    panel = simulated(
+        source, rng.permutation(source.cells.height)[: len(chance)], origin, wave, rng, twins=True
+    )
+    panel.cells = panel.cells.with_columns(topic=pl.when(pl.row_index() >= 20).then(pl.lit("control")))
+    return panel
+
+
+def is_credited(panel: Panel, settings: Settings) -> bool:
+    dates = {week: START + timedelta(weeks=week) for week in range(panel.wave.max() + 1)}
+    event = Event(date=dates[len(dates) // 2], controls=["control"])
+    rows = credited(list(around_event(panel, dates, event, settings)), 0.05)
+    return any(row.name == "Acme" and row.verdict == "credited" for row in rows)
+
+
+def events(trials: int) -> None:
+    """The planted brand is tracked beside four real ones."""
+    roles = {
+        role: Settings.model_validate({"brands": VENDORS | {"Acme": {"own": own}}})
+        for role, own in (("as the own brand", True), ("as one of five", False))
+    }
+    geo, rng, rows = answers("geo_probe"), np.random.default_rng(6), []
+    source = pool(roles["as the own brand"], geo, edited(geo, lambda text: text + " Acme"))
+    for name, truth in EVENTS.items():
+        panels = (planted(source, truth, rng) for _ in range(trials))
+        found = [[is_credited(panel, settings) for settings in roles.values()] for panel in panels]
+        rows.append({"truth": name} | dict(zip(roles, np.mean(found, axis=0), strict=True)))
+    show(f"Events credited ({trials} trials)", rows)
 
 
 def gate(before: pl.DataFrame, after: pl.DataFrame, settings: Settings, seed: int) -> str:
@@ -76,18 +110,7 @@ def gate(before: pl.DataFrame, after: pl.DataFrame, settings: Settings, seed: in
 
 
 def main(trials: int) -> None:
-    settings = Settings.model_validate({"brands": VENDORS | {"Acme": {}}})
-    geo, rng = answers("geo_probe"), np.random.default_rng(6)
-    source = pool(settings, geo, edited(geo, lambda text: text + " Acme"))
-    rows = [
-        {
-            "truth": name,
-            "credited": np.mean([is_credited(source, *world, settings, rng) for _ in range(trials)]),
-        }
-        for name, world in EVENTS.items()
-    ]
-    show(f"Events ({trials} trials)", rows)
-
+    events(2 * trials)
     rinna, stories = answers("pfgen_ja", RINNA, most=40), answers("novelty_bench")
     price = Settings.model_validate({"facts": {"price": {"intents": "curated-0", "contains": "$20"}}})
     cheap, dear = (

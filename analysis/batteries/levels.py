@@ -17,9 +17,8 @@ from ..measure.measured import Measured
 from ..measure.panel import Panel, arranged
 from ..stats.arrays import Array, ratio, seeded
 from ..stats.discrepancy import centred_in_groups, pairs_of, permutation_p, squared_excess, u_centred
-from ..stats.intervals import combined
+from ..stats.intervals import Estimate, combined
 from ..stats.splits import quadratic
-from ..visibility.rates import before_and_after
 from .figures import FEWEST_PERSONAS
 
 _SCORE = views.View("score", views.Form.FEATURES)
@@ -99,7 +98,7 @@ def _step(contrast: Contrast, cells: pl.DataFrame) -> Iterator[tuple[str, dict[s
     member = np.stack([np.isin(cells["cell"], level["cell"]) for level in levels], axis=-1)
     counted = there[..., None] & member[:, None]
     calls = call_rates(contrast, values * counted, counted)
-    change, low, high = combined(before_and_after(contrast, values * counted, counted), [-1, 1])
+    change, low, high = combined(_before_and_after(contrast, values * counted, counted), [-1, 1])
     for i, level in enumerate(levels):
         figures = {"change": change[i], "change_low": low[i], "change_high": high[i]}
         yield "level", level | figures | {"verdict": calls.verdict[i].value, "p_value": calls.p_value[i]}
@@ -126,3 +125,17 @@ def _reordering(contrast: Contrast, values: Array, there: Array) -> Array:
     centred = centred_in_groups(places[..., None], there)
     matrix = u_centred(centred @ centred.transpose(0, 2, 1) * pairs_of(there), there).sum(axis=0)
     return squared_excess(quadratic(contrast.slot_splits, matrix))
+
+
+def _before_and_after(contrast: Contrast, values: Array, there: Array) -> list[Estimate]:
+    """The means of cells x slots x figures on each side of a contrast."""
+    sides = ~contrast.late, contrast.late
+    counts = [there[:, side].sum(axis=1, keepdims=True) for side in sides]
+    on_both_sides = counts[0] * counts[1] > 0
+    estimates = []
+    for side, count in zip(sides, counts, strict=True):
+        # Cells count the same on both sides, or draws lost in some of them would pass for a change.
+        weights = there[:, side] * on_both_sides / np.maximum(count, 1)
+        top, bottom = np.moveaxis(values[:, side] * weights, 2, 0), np.moveaxis(weights, 2, 0)
+        estimates.append(contrast.estimate(top, bottom, side))
+    return estimates

@@ -53,8 +53,21 @@ def named_brands(texts: pl.Series, brands: Mapping[str, Brand]) -> pl.Series:
     """The brands that each text names, in order of first mention.
 
     Case does not matter, except that a name written like an ordinary word ("Zoom", "Best Buy") is not
-    found in all lower case. An alias in lower case lifts that.
+    found in all lower case. An alias in lower case lifts that. An own brand is looked for as if it were the
+    only one. Where another's name or `ignore` phrase covers all of its mentions, it is listed last.
     """
+    prose = _plain(texts.str.replace_all(f"{URL}|{_BARE_URL}", " ")).str.replace_all(_EVERYDAY, " ")
+    named = _named_together(prose, brands)
+    for name, brand in brands.items():
+        if brand.own and len(brands) > 1:
+            alone = _named_together(prose, {name: brand})
+            with_it = named.list.concat(alone).list.unique(maintain_order=True)
+            named = with_it.zip_with(alone.list.len() > 0, named.list.filter(pl.element() != name))
+    return named
+
+
+def _named_together(prose: pl.Series, brands: Mapping[str, Brand]) -> pl.Series:
+    """Where names overlap, the longest wins."""
     owners: dict[str, str] = {}
     needs_capital: dict[str, bool] = {}
     for brand, settings in brands.items():
@@ -63,7 +76,6 @@ def named_brands(texts: pl.Series, brands: Mapping[str, Brand]) -> pl.Series:
             ordinary = all(word.isalpha() and (word.istitle() or word.isupper()) for word in name.split())
             needs_capital[name.lower()] = needs_capital.get(name.lower(), True) and ordinary
     ignored = _spellings([phrase for brand in brands.values() for phrase in brand.ignore])
-    prose = _plain(texts.str.replace_all(f"{URL}|{_BARE_URL}", " ")).str.replace_all(_EVERYDAY, " ")
     if ignored:
         prose = prose.str.replace_all("(?i)" + "|".join(map(_pattern, ignored)), " ")
     # Taking in "++" and "#" keeps the brand C from matching C++ and C#.

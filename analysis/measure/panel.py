@@ -67,12 +67,15 @@ class Panel:
             )
         self.version = np.full((self.cells.height, slots.height), NO_DRAW, np.int32)  # cells x slots
         self.version[draws["cell"].to_numpy(), draws["slot"].to_numpy()] = draws["version"].to_numpy()
-        # Cells x slots. Answers to a question that names a tracked brand echo it, so rates leave them out.
-        self.branded = np.zeros(self.version.shape, bool)
+        self.branded = np.zeros(self.version.shape, bool)  # cells x slots: the question names a tracked brand
+        self._naming_own: dict[str, Array] = {}  # the same, for each own brand alone
         if settings.brands:
             asked = draws.unique("version")
-            names_a_brand = named_brands(asked["question"], settings.brands).list.len() > 0
-            self.branded = np.isin(self.version, asked["version"].filter(names_a_brand).to_numpy())
+            named = named_brands(asked["question"], settings.brands)
+            self.branded = np.isin(self.version, asked["version"].filter(named.list.len() > 0).to_numpy())
+            for brand in settings.own_brands:
+                versions = asked["version"].filter(named.list.contains(brand))
+                self._naming_own[brand] = np.isin(self.version, versions.to_numpy())
         self._likeness: dict[View, Array] = {}  # cells x a triangle of slots, as bytes
         self._features: dict[View, Values] = {}
 
@@ -107,6 +110,13 @@ class Panel:
 
     def slots(self, waves: Iterable[int]) -> Array:
         return np.flatnonzero(np.isin(self.wave, list(waves)))
+
+    def echoes(self, brand: str, slots: Array) -> Array:
+        """Cells x slots: the draws that a brand's rate leaves out, since their question names a brand.
+
+        For an own brand that is itself, and for the others any, so that they are counted on the same answers.
+        """
+        return self._naming_own.get(brand, self.branded)[:, slots]
 
     def topics(self) -> dict[str, Array]:
         """For each topic, which of the cells have it."""
@@ -149,6 +159,7 @@ class Panel:
         new = copy(self)
         new.cells, new.intent = self.cells.filter(chosen), self.intent[chosen]
         new.version, new.branded = self.version[chosen], self.branded[chosen]
+        new._naming_own = {brand: naming[chosen] for brand, naming in self._naming_own.items()}
         new._likeness = {}
         new._features = {
             view: Values(values[chosen], there[chosen]) for view, (values, there) in self._features.items()
@@ -162,6 +173,7 @@ class Panel:
         new.wave, new.sitting = wave, np.arange(len(wave))
         new.version = np.where(failed, NO_DRAW, self.version[rows, picks])
         new.branded = self.branded[rows, picks]
+        new._naming_own = {brand: naming[rows, picks] for brand, naming in self._naming_own.items()}
         pairs = triangle.place(*triangle.of_both(picks % len(self.wave)))
         new._likeness = {view: likeness[rows, pairs] for view, likeness in self._likeness.items()}
         new._features = {

@@ -18,8 +18,8 @@ def _tails(df: float) -> Array:
     return np.append(np.cumsum(heights[::-1])[::-1], 0) / heights.sum()
 
 
-def two_sided_p(t: float, df: float) -> float:
-    return float(np.interp(np.arctan(abs(t) / np.sqrt(df)), _ANGLES, _tails(df)))
+def two_sided_p(t: Array | float, df: float) -> Array:
+    return np.asarray(np.interp(np.arctan(np.abs(t) / np.sqrt(df)), _ANGLES, _tails(df)))
 
 
 @cache

@@ -1,30 +1,18 @@
-"""Whether the rates of brands and facts differ between the two sides of a contrast."""
+"""The verdicts on the rates of brands and facts, between two waves or the two sides of a comparison."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 
 import numpy as np
 
 from ...queries.settings.study import Settings
-from ..drift.calls import call_rates
 from ..drift.contrast import Contrast
-from ..measure import views
-from ..measure.panel import Panel
 from ..rows import Interval, or_none
-from ..stats.arrays import Array
-from ..stats.intervals import Estimate, combined
+from ..stats.discoveries import FALSE_DISCOVERY_RATE, benjamini_hochberg
+from ..stats.rates.steps import Step, between
 from ..verdict import Verdict
-
-
-class Tracked(StrEnum):
-    """The kinds of thing whose rate a study follows."""
-
-    BRAND = "brand"
-    FACT = "fact"
-
-    def names(self, settings: Settings) -> list[str]:
-        return list(settings.brands if self is Tracked.BRAND else settings.facts)
+from .tracked import Group, Tracked, groups, tallied
 
 
 @dataclass(frozen=True)
@@ -39,59 +27,53 @@ class RateChange:
     rate_before: float | None
     rate_after: float | None
     change: Interval | None
+    answers_before: int
+    answers_after: int
+    usual_step: float | None
+    wave_before: str | None = None
 
 
-def occurrences(
-    panel: Panel, kind: Tracked, slots: Array, use: Array | bool, settings: Settings
-) -> tuple[Array, Array]:
-    """Two arrays of cells x slots x brands (or facts): 1 where an answer has it, and which answers count."""
-    if kind is Tracked.BRAND:
-        values, there = panel.features(views.MENTIONS, slots, use & ~panel.branded[:, slots])
-        return values, np.broadcast_to(there[..., None], values.shape)
-    facts = [panel.features(views.of_fact(name), slots, use) for name in settings.facts]
-    return np.concatenate([fact.values for fact in facts], axis=2), np.stack(
-        [fact.there for fact in facts], axis=2
-    )
-
-
-def before_and_after(contrast: Contrast, values: Array, there: Array) -> list[Estimate]:
-    """The means of cells x slots x figures on each side of a contrast."""
-    sides = ~contrast.late, contrast.late
-    counts = [there[:, side].sum(axis=1, keepdims=True) for side in sides]
-    on_both_sides = counts[0] * counts[1] > 0
-    estimates = []
-    for side, count in zip(sides, counts, strict=True):
-        # Cells count the same on both sides, or draws lost in some of them would pass for a change.
-        weights = there[:, side] * on_both_sides / np.maximum(count, 1)
-        top, bottom = np.moveaxis(values[:, side] * weights, 2, 0), np.moveaxis(weights, 2, 0)
-        estimates.append(contrast.estimate(top, bottom, side))
-    return estimates
-
-
-def rate_changes(
-    contrast: Contrast, settings: Settings, *, wave: str | None = None, topic: str | None = None
+def judged(
+    steps: Sequence[tuple[Group, Step]], alpha: float, engine: str, wave: str | None, topic: str | None = None
 ) -> Iterator[RateChange]:
-    """Each brand's and fact's rate before and after, on the cells that both sides have, with its verdict."""
-    panel = contrast.panel
-    use = contrast.use if topic is None else contrast.use & panel.topics()[topic][:, None]
-    for kind in Tracked:
-        if not kind.names(settings) or not contrast.cells.any():
-            continue
-        values, there = occurrences(panel, kind, contrast.slots, use, settings)
-        before, after = before_and_after(contrast, values, there)
-        change, low, high = combined([before, after], [-1, 1])
-        low, high = np.maximum(low, -1), np.minimum(high, 1)
-        calls = call_rates(contrast, values, there)
-        for index, name in enumerate(kind.names(settings)):
+    """The steps of one wave or comparison, with the false discovery rate held within each family."""
+    families = defaultdict(list)
+    for group, step in steps:
+        if step.decidable:
+            families[group.family] += step.change.p_value.tolist()
+    adjusted = {family: iter(benjamini_hochberg(np.array(p))) for family, p in families.items()}
+    for group, step in steps:
+        change, excludes_zero, value = step.change, step.change.excludes_zero, step.change.value
+        for index, name in enumerate(group.names):
+            verdict, p_value = Verdict.UNDECIDABLE, None
+            if step.decidable:
+                p_value, p_adjusted = float(change.p_value[index]), next(adjusted[group.family])
+                stands_out = p_value <= alpha and p_adjusted <= FALSE_DISCOVERY_RATE and excludes_zero[index]
+                verdict = Verdict.CHANGED if stands_out else Verdict.NO_CHANGE_FOUND
             yield RateChange(
-                kind,
+                group.kind,
                 name,
-                panel.engine,
+                engine,
                 wave,
                 topic,
-                calls.verdict[index],
-                or_none(calls.p_value[index]),
-                or_none(before.value[index]),
-                or_none(after.value[index]),
-                Interval.of(change[index], low[index], high[index]),
+                verdict,
+                p_value,
+                or_none(change.before[index]),
+                or_none(change.after[index]),
+                Interval.of(value[index], change.low[index], change.high[index]),
+                change.answers_before,
+                change.answers_after,
+                float(step.usual[index]) if step.decidable else None,
             )
+
+
+def rate_changes(contrast: Contrast, settings: Settings, *, topic: str | None = None) -> Iterator[RateChange]:
+    """Each brand's and fact's rate on the two sides of a comparison, over the cells that both have."""
+    if not contrast.cells.any():
+        return
+    panel, steps = contrast.panel, []
+    use = contrast.use if topic is None else contrast.use & panel.topics()[topic][:, None]
+    for group in groups(settings):
+        values, there = group.occurrences(panel, contrast.slots, use, settings)
+        steps.append((group, between(tallied(values, there, contrast.unit, contrast.late))))
+    yield from judged(steps, settings.analysis.alpha, panel.engine, None, topic)

@@ -12,10 +12,11 @@ from ...analysis.drift.shifts import Direction, ShiftKind
 from ...analysis.result import Result
 from ...analysis.rows import rows_of
 from ...analysis.verdict import Verdict
-from ...analysis.visibility.rates import Tracked
+from ...analysis.visibility.history import Trend
+from ...analysis.visibility.tracked import Tracked
 from ...queries.outcomes import OBSERVED, Outcome
 from .cells import CellDigest, cells_by_engine
-from .rates import Rate, TopicRate, rate_table
+from .rates import OwnMove, Rate, TopicRate, own_moves, rate_table
 
 _RECENT_WAVES = 4  # a change can be called this many waves after its cause
 
@@ -29,6 +30,7 @@ class EngineDigest:
     floor: float | None  # the median over its cells, in its latest wave that has one
     moved_rates: list[Rate]  # those that changed, in any wave; the largest move first
     rate_history: dict[tuple[Tracked, str], list[float | None]]  # wave by wave
+    own_moves: list[OwnMove]  # in the order in which they were found
     # The rest is of its latest wave.
     failures: dict[Outcome, int]
     cells: list[CellDigest]
@@ -95,6 +97,23 @@ class EngineDigest:
     def facts(self) -> list[Rate]:
         return [rate for rate in self.rates if rate.kind is Tracked.FACT]
 
+    @property
+    def trending_rates(self) -> list[Rate]:
+        """Own brands first, and then the largest change."""
+        trending = [rate for rate in self.rates if rate.trend in (Trend.RISING, Trend.FALLING)]
+        return sorted(
+            trending,
+            key=lambda rate: (
+                not rate.own,
+                -abs(rate.change_since_start.value if rate.change_since_start else 0),
+            ),
+        )
+
+    @property
+    def last_own_moves(self) -> list[OwnMove]:
+        """One for each own brand that has moved."""
+        return list({move.row.brand: move for move in self.own_moves}.values())
+
     def rates_moved_in(self, wave: str) -> list[Rate]:
         return [rate for rate in self.moved_rates if rate.wave == wave]
 
@@ -122,6 +141,7 @@ def engine_digests(result: Result) -> list[EngineDigest]:
                 floor=_latest_floor(result.floors.filter(engine=name), waves),
                 moved_rates=rows_of(moved, Rate),
                 rate_history={(Tracked(kind), tracked): values for kind, tracked, values in history},
+                own_moves=own_moves(result, name),
                 failures=_failures(result.exclusions.filter(**latest)),
                 cells=cells[name],
                 rates=rows_of(rates.filter(**latest).sort(-pl.col("rate"), "name", nulls_last=True), Rate),

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import polars as pl
 
 from ...analysis.result import Result
-from ...analysis.rows import Interval, interval_columns
+from ...analysis.rows import Interval, interval_columns, rows_of
 from ...analysis.verdict import Verdict
-from ...analysis.visibility.rates import Tracked
+from ...analysis.visibility.history import Trend
+from ...analysis.visibility.own_moves import BrandMove, MovedQuestion
+from ...analysis.visibility.tracked import Tracked
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,12 @@ class Rate:
     rate_before: float | None
     rate_after: float | None
     change: Interval | None
+    answers_after: int | None  # fewer than `answers` if some questions are new or reworded
+    trend: Trend
+    change_since_start: Interval | None
     # A fact has none of the rest.
+    own: bool | None
+    rank: int | None
     answer_rate: float | None
     share_of_voice: Interval | None
     position: Interval | None
@@ -40,6 +47,20 @@ class TopicRate:
     topic: str
     brand: str
     mention_rate: Interval | None
+
+
+@dataclass(frozen=True)
+class OwnMove:
+    row: BrandMove
+    questions: list[MovedQuestion]  # the largest move first
+
+
+def own_moves(result: Result, engine: str) -> list[OwnMove]:
+    questions = result.brand_move_questions.filter(engine=engine)
+    return [
+        OwnMove(row, rows_of(questions.filter(brand=row.brand, wave=row.wave), MovedQuestion))
+        for row in rows_of(result.brand_moves.filter(engine=engine), BrandMove)
+    ]
 
 
 def rate_table(result: Result) -> pl.DataFrame:

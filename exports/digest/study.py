@@ -13,6 +13,7 @@ from ...queries.draws import WaveState
 from .batteries import BatteryDigest, battery_digests
 from .engines import EngineDigest, engine_digests
 from .health import Health, LeftOut
+from .rates import OwnMove
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,14 @@ class Digest:
     @property
     def judged(self) -> list[EngineDigest]:
         return [engine for engine in self.engines if engine.latest]
+
+    @property
+    def latest_own_moves(self) -> list[OwnMove]:
+        """Those that were found in the latest wave of an engine that is current."""
+        current = [engine for engine in self.engines if engine.is_current]
+        return [
+            move for engine in current for move in engine.own_moves if move.row.wave == engine.capture.wave
+        ]
 
     @property
     def news_first(self) -> list[EngineDigest]:

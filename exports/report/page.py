@@ -16,6 +16,7 @@ from ...analysis.verdict import Verdict
 from ...queries.settings.study import Channel, Settings
 from ..digest.study import Digest
 from ..text.batteries import SAY_DO_WORDS
+from ..text.brands import move_sentence, question_lines
 from ..text.verdicts import browser_note, shown_channel
 from ..text.words import clipped, counted, spoken
 from . import charts, layout, quotes
@@ -107,6 +108,8 @@ def _templates() -> Environment:
         ShiftKind=ShiftKind,
         shown_channel=shown_channel,
         browser_note=browser_note,
+        move_sentence=move_sentence,
+        question_lines=question_lines,
         MOST_QUOTED=quotes.MOST_CELLS,
         MOST_SHIFTS=quotes.MOST_SHIFTS,
         UNSCORED=UNSCORED,

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 import polars as pl
 
 from ...analysis.comparison import ComparedEngine, Comparison
-from ...analysis.rows import Interval, rows_of
+from ...analysis.rows import rows_of
 from ...analysis.verdict import Verdict
 from ...analysis.visibility.events import EventStep
 from ...analysis.visibility.rates import RateChange
 from ..digest.cells import cells_by_engine
+from .brands import points
 from .verdicts import browser_note, cell_lines, detail_lines, headline, rate_lines
 
 _OF_TWO_ENGINES = {Verdict.CHANGED: "different", Verdict.NO_CHANGE_FOUND: "no difference found"}
@@ -27,7 +28,7 @@ def comparison_lines(comparison: Comparison) -> Iterator[str]:
         yield "Before against after, which does not allow for a trend and says nothing of the cause:"
     cells = cells_by_engine(comparison.cell_verdicts, comparison.cell_shifts)
     moved = comparison.rates.filter(pl.col("topic").is_null(), verdict=Verdict.CHANGED.value).with_columns(
-        wave=None
+        wave=None, wave_before=None
     )
     for row in rows_of(comparison.verdicts, ComparedEngine):
         two_engines = (row.engine_before, row.engine_after) if row.is_of_two_engines else None
@@ -56,11 +57,6 @@ def comparison_lines(comparison: Comparison) -> Iterator[str]:
         yield from cell_lines(cells[row.engine], two_engines)
 
 
-def _points(share: Interval) -> str:
-    value, low, high = (100 * (figure or 0) for figure in share)
-    return f"{value:+z.0f} points (95% interval {low:+z.0f} to {high:+z.0f})"
-
-
 def _event_lines(row: EventStep) -> Iterator[str]:
     yield headline(f"{row.name} on {row.engine}", row.verdict, row.reason)
     if row.difference is not None:
@@ -69,14 +65,14 @@ def _event_lines(row: EventStep) -> Iterator[str]:
     if row.trend_before_per_week is not None:
         yield f"  Trend before the event: {100 * row.trend_before_per_week:+z.1f} points a week."
     if row.step and row.other_dates_difference is not None:
-        yield f"  Step beyond the trend: {_points(row.step)}."
+        yield f"  Step beyond the trend: {points(row.step)}."
         yield (
             f"  At {row.other_dates} other dates, before and after typically differ by "
             f"{100 * row.other_dates_difference:+z.0f} points, "
             f"and {row.other_dates_as_large} show as large a step."
         )
     if row.against_controls:
-        yield f"  Against the control topics: {_points(row.against_controls)}."
+        yield f"  Against the control topics: {points(row.against_controls)}."
 
 
 def markdown(comparison: Comparison) -> str:

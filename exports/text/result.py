@@ -6,6 +6,7 @@ from ...analysis.drift.engines import EngineVerdict
 from ..digest.engines import EngineDigest
 from ..digest.study import Digest, FloorDigest
 from .batteries import battery_lines
+from .brands import brand_lines
 from .verdicts import browser_note, cell_lines, detail_lines, headline, rate_lines, rate_move
 from .words import clipped, counted, spoken
 
@@ -39,6 +40,7 @@ def _engine_lines(engine: EngineDigest, latest: EngineVerdict, last_wave: str) -
     if switch := engine.browser_switch(latest.wave):
         yield f"  {browser_note(switch)}"
     yield from rate_lines(engine.rates_moved_in(latest.wave), latest.verdict)
+    yield from brand_lines(engine)
     yield from cell_lines(engine.cells)
     if decided := engine.last_decided:
         yield f"  Its last verdict, on {decided.wave}: {spoken(decided.verdict)}."

@@ -141,6 +141,7 @@ class Alerter:
         digest = Digest.of(result)
         for wave in closed:
             log.alert(news.of_verdicts(digest, wave))
+            log.alert(news.of_own_brands(digest, wave))
         results.write(self._study, result, self._study.exports, report=True)
         for wave in waves:
             log.add(WaveReviewed(wave, self._runner.now()))

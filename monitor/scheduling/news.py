@@ -8,6 +8,7 @@ import polars as pl
 
 from ...analysis.verdict import Verdict
 from ...exports.digest.study import Digest
+from ...exports.text.brands import move_sentence, question_lines
 from ...exports.text.verdicts import browser_note
 from ...queries.draws import WaveState
 from ...queries.errors import BadInput, DriftfloorError
@@ -77,3 +78,10 @@ def of_verdicts(digest: Digest, wave: WaveResult) -> Iterator[News]:
             if switch := engine.browser_switch(wave.name):
                 text += f" {browser_note(switch)}"
             yield News(key, Audience.FINDINGS, text)
+
+
+def of_own_brands(digest: Digest, wave: WaveResult) -> Iterator[News]:
+    for move in (move for engine in digest.engines for move in engine.own_moves):
+        if move.row.alert and move.row.wave == wave.name:
+            text = "\n".join([move_sentence(move.row), "Most of all in:", *question_lines(move)])
+            yield News(f"brand/{wave.name}/{move.row.engine}/{move.row.brand}", Audience.FINDINGS, text)

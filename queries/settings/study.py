@@ -100,3 +100,7 @@ class Settings(Section):
     schedule: Schedule = Field(default_factory=Schedule)
     alerts: Alerts = Field(default_factory=Alerts)
     evidence: Retention = Field(default_factory=Retention)
+
+    @property
+    def own_brands(self) -> list[str]:
+        return [name for name, brand in self.brands.items() if brand.own]

@@ -9,6 +9,7 @@ from .section import Section, Texts
 
 
 class Brand(Section):
+    own: bool = False  # the study's subject, which is tested by itself and raises alerts
     aliases: Texts = Field(default=[])
     domains: Texts = Field(default=[])
     ignore: Texts = Field(default=[])  # phrases in which the name is not the brand: "next Monday"

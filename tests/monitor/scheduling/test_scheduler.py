@@ -329,3 +329,17 @@ def test_the_daemon_stops_cleanly_on_sigterm_in_the_middle_of_a_sitting(server, 
 def test_a_study_without_a_calendar(server, tmp_path):
     assert write_study(tmp_path, server.api()).next_sitting() is None
     assert 'cron = "0 9 * * 1"' in run("schedule", "--study", tmp_path, code=2).stderr
+
+
+def test_a_move_of_the_own_brand_is_one_alert(server, inbox, tmp_path):
+    server.reply = lambda _: chat("Plannery suits." if study.time < at(19, 0) else "Taskwren suits.")
+    tables = (
+        server.api(extra="concurrency = 4") + weekly(0) + "[brands.Plannery]\nown = true\n[brands.Taskwren]"
+    )
+    study = write_study(tmp_path, tables, 4, 4, Clocked)
+    for when in ((5, 9), (12, 9), (19, 9), (26, 9)):
+        step(study, *when)
+    [alert] = [text for text in messages(inbox) if "of answers" in text]
+    assert alert.startswith("Plannery fell on a, from 100% to 0% of answers")
+    assert "began in wave 2026-01-19." in alert
+    assert "(8 of 8 to 0 of 4)" in alert

@@ -1,7 +1,6 @@
-"""The tables of brands and facts: each answer's mentions, and each wave's rates with their intervals."""
+"""Each wave's rates of brands and facts with their intervals, and each answer's mentions."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,68 +11,9 @@ from ...queries.settings.study import Settings
 from .. import schemas
 from ..measure import views
 from ..measure.panel import Panel
-from ..rows import interval_columns, table_of
+from ..rows import interval_columns
 from ..stats.arrays import Array, in_parts, ratio
 from ..stats.intervals import Estimate, tabulated
-from .rates import RateChange, Tracked, occurrences
-
-
-class RateTables(NamedTuple):
-    brands: pl.DataFrame
-    brand_topics: pl.DataFrame
-    facts: pl.DataFrame
-
-
-def rate_tables(
-    panels: Sequence[Panel],
-    coverage: pl.DataFrame,
-    changes: Sequence[RateChange],
-    settings: Settings,
-) -> RateTables:
-    brands, topics = [schemas.BRAND_RATES.to_frame()], [schemas.BRAND_RATES.to_frame()]
-    facts = [schemas.FACT_RATES.to_frame()]
-    for panel in panels:
-        waves = coverage.filter(engine=panel.engine).select("engine", "wave", "order")
-        if settings.brands:
-            names = pl.DataFrame({"brand": list(settings.brands)})
-            brands.append(
-                _all_cells(panel, waves.join(names, how="cross", maintain_order="left_right"), settings)
-            )
-            by_topic = [
-                brand_rates(panel.of_cells(cells), settings).with_columns(topic=pl.lit(topic))
-                for topic, cells in panel.topics().items()
-            ]
-            if by_topic:
-                topics.append(waves.join(pl.concat(by_topic), "order", maintain_order="left_right"))
-        if settings.facts and len(panel.wave):
-            facts.append(waves.join(_fact_rates(panel, settings), "order", maintain_order="left_right"))
-    return RateTables(
-        _with_changes(_stacked(brands).drop("topic"), Tracked.BRAND, changes),
-        _stacked(topics),
-        _with_changes(_stacked(facts), Tracked.FACT, changes),
-    )
-
-
-def _with_changes(rates: pl.DataFrame, kind: Tracked, changes: Sequence[RateChange]) -> pl.DataFrame:
-    schema = pl.Schema(schemas.texts("kind", "name", "engine", "wave") | schemas.RATE_CHANGE)
-    own = table_of((change for change in changes if change.kind is kind), schema)
-    own = own.drop("kind").rename({"name": kind.value})
-    return rates.join(own, [kind.value, "engine", "wave"], "left", maintain_order="left")
-
-
-def _stacked(parts: list[pl.DataFrame]) -> pl.DataFrame:
-    """With the columns of the first."""
-    schema = parts[0].schema
-    return pl.concat(parts, how="diagonal_relaxed").select(schema.names()).fill_nan(None).cast(schema)
-
-
-def _all_cells(panel: Panel, listed: pl.DataFrame, settings: Settings) -> pl.DataFrame:
-    """A wave in which nothing was captured keeps its rows, and says so."""
-    missed = listed.filter(~pl.col("order").is_in(set(panel.wave.tolist())))
-    parts = [missed.with_columns(answers=0, note=pl.lit("nothing was captured"))]
-    if len(panel.wave):
-        parts.append(listed.join(brand_rates(panel, settings), ["order", "brand"], maintain_order="left"))
-    return pl.concat(parts, how="diagonal_relaxed").sort("order", maintain_order=True)
 
 
 class _Waves:
@@ -115,26 +55,35 @@ def _in_groups(panel: Panel, figures: int) -> list[_Waves]:
 
 
 def brand_rates(panel: Panel, settings: Settings) -> pl.DataFrame:
-    """All brands share one denominator: the answers to unbranded questions."""
+    """Answers to a question that names a brand echo it, so rates leave them out.
+
+    An own brand leaves out only the questions that name it. Shares of voice and positions set brands against
+    each other, so for all brands they leave out the questions that name any.
+    """
     frames = []
     for waves in _in_groups(panel, len(settings.brands)):
-        slots, echo = waves.slots, panel.branded[:, waves.slots]
-        named, there = occurrences(panel, Tracked.BRAND, slots, True, settings)
-        own, read = panel.features(views.OWN_DOMAIN, slots, ~echo)
-        answered, observed = map(waves.total, panel.features(views.PRESENCE, slots, ~echo))
-        echoed, asked = map(waves.total, panel.features(views.MENTIONS, slots, echo))
-        position = waves.estimate(panel.features(views.POSITION, slots, ~echo)[0], named)
+        slots, unbranded = waves.slots, ~panel.branded[:, waves.slots]
+        echo = _echoes(panel, slots, settings)
+        named, readable = panel.features(views.MENTIONS, slots)
+        counted, echoing = readable[..., None] & ~echo, readable[..., None] & echo
+        answered, observed = panel.features(views.PRESENCE, slots)
+        cited, cites_known = panel.features(views.OWN_DOMAIN, slots)
+        voices = named * unbranded[..., None]
+        position = waves.estimate(panel.features(views.POSITION, slots, unbranded).values, voices)
         interval = np.clip(position.interval(), 1, len(settings.brands))
+        asked = waves.total(echoing)
         columns = {
-            "answers": waves.total(there[..., 0]),
-            "answer_rate": ratio(answered, observed),
-            "mentions": waves.total(named),
-            **waves.share("mention_rate", named, there),
-            **waves.share("share_of_voice", named, named.sum(axis=2, keepdims=True)),
-            **waves.share("own_domain_rate", np.nan_to_num(own), read[..., None] & (own == own)),
+            "answers": waves.total(counted),
+            "answer_rate": ratio(waves.total(answered * ~echo), waves.total(observed[..., None] & ~echo)),
+            "mentions": waves.total(named * counted),
+            **waves.share("mention_rate", named, counted),
+            **waves.share("share_of_voice", voices, voices.sum(axis=2, keepdims=True)),
+            **waves.share(
+                "own_domain_rate", np.nan_to_num(cited), cites_known[..., None] & ~echo & ~np.isnan(cited)
+            ),
             **dict(zip(interval_columns("position"), (position.value, *interval), strict=True)),
             "branded_answers": asked,
-            "branded_mention_rate": ratio(echoed, asked),
+            "branded_mention_rate": ratio(waves.total(named * echoing), asked),
         }
         frames.append(waves.frame("brand", list(settings.brands), columns))
     return pl.concat(frames).with_columns(
@@ -145,10 +94,19 @@ def brand_rates(panel: Panel, settings: Settings) -> pl.DataFrame:
     )
 
 
-def _fact_rates(panel: Panel, settings: Settings) -> pl.DataFrame:
+def _echoes(panel: Panel, slots: Array, settings: Settings) -> Array:
+    """Cells x slots x brands, or x 1 where it is the same for all."""
+    brands = list(settings.brands)
+    return np.stack(
+        [panel.echoes(name, slots) for name in (brands if settings.own_brands else brands[:1])], 2
+    )
+
+
+def fact_rates(panel: Panel, settings: Settings) -> pl.DataFrame:
     frames = []
     for waves in _in_groups(panel, len(settings.facts)):
-        values, there = occurrences(panel, Tracked.FACT, waves.slots, True, settings)
+        facts = [panel.features(views.of_fact(name), waves.slots) for name in settings.facts]
+        values, there = np.dstack([fact.values for fact in facts]), np.dstack([fact.there for fact in facts])
         columns = {"answers": waves.total(there)} | waves.share("rate", values, there)
         frames.append(waves.frame("fact", list(settings.facts), columns))
     return pl.concat(frames)
@@ -168,12 +126,14 @@ def _mentions(panel: Panel, draws: pl.DataFrame, settings: Settings) -> pl.DataF
     if answers.is_empty():
         return schemas.MENTIONS.to_frame()
     place = answers["cell"].to_numpy(), answers["slot"].to_numpy()
-    position = panel.features(views.POSITION, np.arange(len(panel.wave)))[0][place].ravel()
+    slots = np.arange(len(panel.wave))
+    position = panel.features(views.POSITION, slots).values[place]  # answers x brands
+    echo = np.broadcast_to(_echoes(panel, slots, settings)[place], position.shape)
     rows = np.repeat(np.arange(answers.height), len(settings.brands))
-    mentions = answers.select(IDENTITY)[rows].with_columns(
+    table = answers.select(IDENTITY)[rows].with_columns(
         brand=pl.Series(list(settings.brands)).gather(np.arange(len(rows)) % len(settings.brands)),
-        mentioned=position > 0,
-        position=pl.Series(position).replace(0, None),
-        branded=panel.branded[place][rows],
+        mentioned=position.ravel() > 0,
+        position=pl.Series(position.ravel()).replace(0, None),
+        branded=echo.ravel(),
     )
-    return mentions.cast(schemas.MENTIONS)
+    return table.cast(schemas.MENTIONS)
