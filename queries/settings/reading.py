@@ -44,7 +44,7 @@ _DEMANDS = {
 
 
 def read_settings(path: Path) -> Settings:
-    text = _as_typed(read_text(path, limit_mb=SETTINGS_LIMIT_MB))
+    text = as_typed(read_text(path, limit_mb=SETTINGS_LIMIT_MB))
     try:
         return Settings.model_validate(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
@@ -53,7 +53,7 @@ def read_settings(path: Path) -> Settings:
         raise BadInput(f"{path}: {_explain(error.errors()[0])}") from None
 
 
-def _as_typed(text: str) -> str:
+def as_typed(text: str) -> str:
     """Undoes what copying from a chat, a web page or a word processor does to the file."""
     text = _CHAT_FENCE.sub("", unicodedata.normalize("NFC", text))
     return _UP_TO_THE_VALUE.sub(lambda start: start[0].replace("\xa0", " "), text)
