@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import quote_plus
@@ -59,23 +60,22 @@ class Asking:
         self.step = "open"
         self.sent: str | None = None
         self.signals: set[str] = set()  # which of busy and done were seen
+        self.before_sending: Callable[[Asking, str], Awaitable[None]] | None = None
         self._memory = memory
         self._signed_in = signed_in
         self._watch = Watch(self.tab, self.traffic)
 
     async def ask(self, question: str) -> bool:
         """Returns once the reply is over, saying whether the page signalled that. Raises Failure."""
-        page = self.tab.page
         if self.engine.preset is None:  # a public site is never idle, and its pause dwarfs what this saves
-            await page.add_init_script(TIMERS)
+            await self.tab.page.add_init_script(TIMERS)
         if self.engine.asks_by_url:
             await self.streams.listen(await self.tab.devtools())
+            if self.before_sending:
+                await self.before_sending(self, question)
             self.traffic.watch(question)
             self.tab.question = self.sent = question
-        await page.goto(
-            address(self.engine, question), wait_until="domcontentloaded", timeout=self._ms(LOADING_SECONDS)
-        )
-        self._passed(f"HTTP {self.traffic.page_status}")
+        await self.open(question)
         if not self.engine.asks_by_url:
             await self._get_ready()
             await self._send(await self._type(question))
@@ -98,6 +98,15 @@ class Asking:
         glimpse = self._watch.glimpse
         is_challenge = "challenge" in glimpse.shown or is_challenge_page(self.tab.page.url, glimpse.title)
         return self.sent is not None and not is_challenge
+
+    async def open(self, question: str = "") -> None:
+        """Loads the page, and clicks what the engine's keys say must be clicked before there is a chat."""
+        await self.tab.page.goto(
+            address(self.engine, question), wait_until="domcontentloaded", timeout=self._ms(LOADING_SECONDS)
+        )
+        self._passed(f"HTTP {self.traffic.page_status}")
+        if not self.engine.asks_by_url:
+            await self._prepare()
 
     def _passed(self, detail: str) -> None:
         self.steps.append((self.step, detail))
@@ -130,7 +139,7 @@ class Asking:
         await self._is_clickable(target)
         await target.click(timeout=self._ms(CONTROL_SECONDS))
 
-    async def _get_ready(self) -> None:
+    async def _prepare(self) -> None:
         if self.engine.new_chat:
             await self._click(await self._require("new_chat"))
         for selector in self.engine.prepare:
@@ -142,6 +151,8 @@ class Asking:
                 raise misfit(f"prepare = {selector!r} matches nothing visible on the page.")
             await self._click(self.tab.visible(selector).first)
             self._passed(selector)
+
+    async def _get_ready(self) -> None:
         await self._require("prompt_box")
         if self.engine.private_mode:
             await self._go_private()
@@ -216,6 +227,8 @@ class Asking:
             await type_question(box, text)
             await self._watch.find("submit")
         await self.streams.listen(await self.tab.devtools())
+        if self.before_sending:
+            await self.before_sending(self, text)
         await self._watch.mark_sending(text, self._memory.greetings)
         if button:
             # Never tried twice: a click that timed out may still have sent the question.

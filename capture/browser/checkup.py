@@ -9,6 +9,7 @@ from ...queries.outcomes import OBSERVED
 from ..parsing.replies import read
 from ..private import private_folder
 from ..reply import Reading
+from .asking import Asking
 from .client import PageClient
 from .signin import file_stem
 
@@ -53,15 +54,17 @@ async def check_page(client: PageClient, question: str) -> Checkup:
     async with client.visit() as visit:
         visit.inspect = photograph
         capture = await visit.ask(question)
-    asking = visit.last_asking
     reading = capture.failure or read(capture.evidence or "", client.engine)
+    return Checkup(checks_of(visit.last_asking, reading), str(picture) if picture.exists() else None)
+
+
+def checks_of(asking: Asking | None, reading: Reading) -> list[Check]:
     steps = [Check(step, True, detail) for step, detail in asking.steps] if asking else []
     if asking and reading.answer is not None:
         for key in ("busy", "done"):
-            if selectors := getattr(client.engine, key):
+            if selectors := getattr(asking.engine, key):
                 seen = key in asking.signals
                 # A preset has several signs of the end, and needs only one.
-                ok = seen or (client.engine.preset is not None and bool(asking.signals))
+                ok = seen or (asking.engine.preset is not None and bool(asking.signals))
                 steps.append(Check(key, ok, "seen" if seen else f"never seen: {selectors}"))
-    steps += reading_steps(reading, asking.step if asking else "browser")
-    return Checkup(steps, str(picture) if picture.exists() else None)
+    return steps + reading_steps(reading, asking.step if asking else "browser")

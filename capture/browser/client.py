@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from playwright.async_api import Browser, BrowserContext, Page
 from playwright.async_api import TimeoutError as StepTimeout
@@ -31,6 +31,14 @@ async def quietly(work: Awaitable[T]) -> T | None:
     """For work whose failure must not cost an answer, in a browser that may be dead or hung."""
     with suppress(Exception):
         return await asyncio.wait_for(work, SPARE_SECONDS)
+
+
+class Onlooker(Protocol):
+    """Watches an asking from outside, and may hold it up at these two points."""
+
+    async def before_sending(self, asking: Asking, question: str) -> None: ...
+
+    async def before_closing(self, capture: Capture) -> None: ...
 
 
 class PageClient:
@@ -67,21 +75,23 @@ class PageVisit:
         self._spare: asyncio.Task[Page | None] | None = None  # a blank tab for the next question
         self.last_asking: Asking | None = None
         self.inspect: Callable[[Page], Awaitable[object]] | None = None  # sees the page as the draw left it
+        self.onlooker: Onlooker | None = None
 
     async def ask(self, question: str, system: str | None = None) -> Capture:
         """A chat page has no place for a system prompt, so one goes in front of the question."""
         page = self.last_asking = None
         try:
-            page = await asyncio.wait_for(self._open_page(), OPENING_SECONDS)
-            asking = self.last_asking = Asking(
-                page, self._engine, self._client.memory, signed_in=self._signed_in
-            )
-            return await self._capture(asking, f"{system}\n\n{question}" if system else question)
+            asking = await self.begin()
+            page = asking.tab.page
+            capture = await self._capture(asking, f"{system}\n\n{question}" if system else question)
+            if self.onlooker:
+                await self.onlooker.before_closing(capture)
+            return capture
         except DriftfloorError as error:
             return Capture(failure=Reading(Outcome.ERROR, detail=str(error)), final=True)
         except Exception as error:  # Playwright reports the death of its own process as a bare Exception
             await self.close()
-            return Capture(sent=self.last_asking and self.last_asking.sent, failure=self._explain(error))
+            return Capture(sent=self.last_asking and self.last_asking.sent, failure=self.explain(error))
         finally:
             # A context of its own keeps a page from restoring the last conversation. A public site
             # keeps its cookies for the visit, since it counts a guest's questions by them.
@@ -89,6 +99,18 @@ class PageVisit:
                 await self.close()
             elif page:
                 await quietly(page.close())
+
+    async def begin(self) -> Asking:
+        """A new, blank tab."""
+        page = await asyncio.wait_for(self._open_page(), OPENING_SECONDS)
+        self.last_asking = Asking(page, self._engine, self._client.memory, signed_in=self._signed_in)
+        self.last_asking.before_sending = self.onlooker.before_sending if self.onlooker else None
+        return self.last_asking
+
+    async def keep_sign_in(self) -> None:
+        """Sites replace tokens as they are used."""
+        if self._signed_in and self._context and not self._engine.attach:
+            await quietly(self._client.save_sign_in(self._context))
 
     async def _open_page(self) -> Page:
         browser = await self._client.browser()
@@ -119,7 +141,8 @@ class PageVisit:
         page = await self._take_spare()
         if page is None or page.is_closed() or page.context.browser is not browser:
             page = await opened()
-        if self._engine.headless:  # a second window would come up over the one that is watched
+        # A second window would come up over the one that is watched, and an onlooker asks only once.
+        if self._engine.headless and not self.onlooker:
             self._spare = asyncio.create_task(quietly(opened()))
         return page
 
@@ -144,9 +167,9 @@ class PageVisit:
             async with asyncio.timeout(getting_ready_seconds + self._engine.timeout_seconds):
                 signalled = await asking.ask(question)
         except Failure as stop:
-            failure, final = self._advise(stop.reading), stop.final
+            failure, final = self.explain(stop), stop.final
         except Exception as error:
-            failure = self._explain(error)
+            failure = self.explain(error)
         if self.inspect:
             await quietly(self.inspect(asking.tab.page))
         keeping = asking.tab.evidence(
@@ -157,8 +180,8 @@ class PageVisit:
         reading = failure or read(evidence or "", self._engine)
         if reading.outcome in WALLS:
             final = final or not asking.may_have_drawn_the_wall
-        elif self._signed_in and self._context and not self._engine.attach:
-            await quietly(self._client.save_sign_in(self._context))  # sites replace tokens as they are used
+        else:
+            await self.keep_sign_in()
         limited = reading.outcome is Outcome.RATE_LIMITED
         return Capture(
             sent=asking.sent,
@@ -175,7 +198,9 @@ class PageVisit:
             return replace(reading, detail=f"{reading.detail}. Run `{self._client.sign_in.command}`.")
         return reading
 
-    def _explain(self, error: Exception) -> Reading:
+    def explain(self, error: Exception) -> Reading:
+        if isinstance(error, Failure):
+            return self._advise(error.reading)
         step = self.last_asking.step if self.last_asking else "browser"
         if isinstance(error, TimeoutError | StepTimeout):
             return Reading(Outcome.TIMED_OUT, detail=f"The page did not respond in time (step: {step}).")

@@ -26,7 +26,7 @@ def resolve(name: str, engine: PageEngine) -> PageEngine:
     if engine.preset not in PRESETS:
         raise BadInput(
             f'study.toml, [engines.{name}]: there is no browser preset "{engine.preset}". '
-            f"Use one of {', '.join(PRESETS)}, or describe the page with url, prompt_box and answer."
+            f"Use one of {', '.join(PRESETS)}, or give the page's url and no preset."
         )
     return PageEngine.model_validate(_preset(engine.preset) | engine.model_dump(exclude_unset=True))
 

@@ -62,6 +62,11 @@ class PageEngine(EngineSection):
         return "{question}" in (self.url or "")
 
     @property
+    def lacks_selectors(self) -> bool:
+        """Whether it cannot be asked until `doctor --fix`, or a person, has described its page."""
+        return self.preset is None and not (self.answer and (self.prompt_box or self.asks_by_url))
+
+    @property
     def model_labels(self) -> list[tuple[str, str]]:
         """Each selector, and the attribute to read if it names one. XPath has an @ of its own."""
         split = (re.split(r"@(?=[\w-]+$)", label) for label in self.model_label)
@@ -88,9 +93,6 @@ class PageEngine(EngineSection):
     def _is_complete(self) -> Self:
         if self.attach and self.remote:
             raise ValueError("attach and remote name two different browsers; keep one")
-        needed = {"url": self.url, "prompt_box": self.prompt_box or self.asks_by_url, "answer": self.answer}
-        if self.preset is None and (absent := [key for key, value in needed.items() if not value]):
-            raise ValueError(
-                f"an engine without a preset needs {' and '.join(absent)}; add that, or name a preset"
-            )
+        if self.preset is None and self.url is None:
+            raise ValueError("an engine without a preset needs url; add that, or name a preset")
         return self

@@ -125,7 +125,7 @@ def test_an_unknown_preset_lists_the_known_ones():
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ({"url": "http://127.0.0.1/"}, "needs prompt_box and answer"),
+        ({"answer": ".reply"}, "needs url"),
         ({"preset": "grok", "url": "grok.com"}, "starts with http://"),
         ({"preset": "grok", "url": "file:///tmp/page.html"}, "starts with http://"),
         ({"preset": "grok", "attach": "http://127.0.0.1:1", "remote": "ws://127.0.0.1:2"}, "keep one"),

@@ -1,0 +1,1 @@
+"""From snapshots of a page to the keys that describe it. Nothing here touches a browser."""

@@ -1,0 +1,1 @@
+"""A page as plain data: its elements over time, their names, and selectors for them."""
