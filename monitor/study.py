@@ -191,11 +191,17 @@ class Study:
 
         return repair.login(self.folder, engine)
 
-    def doctor(self, engine: str | None = None, question: str | None = None) -> pl.DataFrame:
-        """Asks each engine one question, by default the first. One row per step; no draw is stored."""
+    def doctor(
+        self, engine: str | None = None, question: str | None = None, *, fix: bool = False
+    ) -> pl.DataFrame:
+        """Asks each engine one question, by default the first. One row per step; no draw is stored.
+
+        With `fix`, finds selectors that fit one engine's page and writes them to study.toml. The last row
+        then says what was changed, and is ok if the engine works.
+        """
         from .operations.capturing import repair
 
-        return repair.doctor(self.folder, engine, question)
+        return (repair.fix if fix else repair.doctor)(self.folder, engine, question)
 
     def reparse(self, engines: Sequence[str] = (), waves: Sequence[str] = ()) -> pl.DataFrame:
         """Reads stored evidence with today's selectors and parsers. Earlier readings stay in the archive."""

@@ -18,8 +18,8 @@ from tests.support import ROOT
 from tests.waves.servers import Server
 
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
-# These install, wait for a person or never end. Each has tests of its own.
-NOT_RUN = re.compile(r"python |pip |driftfloor login|driftfloor schedule\s*(#|$)")
+# These install, wait for a person, need a chat page or never end. Each has tests of its own.
+NOT_RUN = re.compile(r"python |pip |driftfloor login|.* --fix|driftfloor schedule\s*(#|$)")
 
 
 def blocks(name, *languages):

@@ -38,7 +38,8 @@ class CitationDoubt:
         return (
             f"{found}, against the usual {self.usual:.1f}. Either it cites less, or a redesign hides its "
             "sources, so this wave's citations count as unknown. If `driftfloor doctor` misses sources, "
-            f"repair the engine and run `driftfloor reparse`; if not, run `driftfloor confirm {name}`."
+            f"run `driftfloor doctor {name} --fix` and `driftfloor reparse`; "
+            f"if not, run `driftfloor confirm {name}`."
         )
 
 

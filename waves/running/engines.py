@@ -32,6 +32,13 @@ class Engine:
     def concurrency(self) -> int:
         return self.settings.concurrency if isinstance(self.settings, ApiEngine) else 1
 
+    @property
+    def why_not_ready(self) -> str | None:
+        """For a page that has only its address so far."""
+        if isinstance(self.settings, PageEngine) and self.settings.lacks_selectors:
+            return f"its page has no selectors yet. Run `{fix_command(self.name)}` to find them."
+        return None
+
     def seconds_per_draw(self, usual: float | None) -> float:
         """Its pace over a sitting, from the usual time of one asking, or else from a guess."""
         pause, asking = self.settings.pause_seconds, usual or GUESSED_SECONDS[type(self.settings)]
@@ -64,8 +71,16 @@ class Engine:
             return "It can go on when its limit allows."
         if isinstance(self.settings, ApiEngine):
             return "Check its key, its model and its base_url."
-        command = "login" if cause in WALLS else "doctor"
-        return f"Run `driftfloor {command} {shlex.quote(self.name)}`."
+        if cause in WALLS:
+            return f"Run `driftfloor login {shlex.quote(self.name)}`."
+        # A page that no longer fits either shows no reply that can be read, or none that ever ends.
+        if cause in (StopCause.UNPARSED, StopCause.TIMED_OUT, StopCause.MISSING):
+            return f"Run `{fix_command(self.name)}` to find selectors that fit the page."
+        return f"Run `driftfloor doctor {shlex.quote(self.name)}`."
+
+
+def fix_command(name: str) -> str:
+    return shlex.join(["driftfloor", "doctor", name, "--fix"])
 
 
 def resolve(settings: Settings) -> dict[str, Engine]:

@@ -114,7 +114,7 @@ class WaveRun:
                 continue
             began, replicate = self.now(), len(finished) + 1
             self._at_work.add(engine.name)
-            halt = self._halt_if_edited(engine) or await self._sit(engine, client, pace, replicate)
+            halt = self._halt_before_asking(engine) or await self._sit(engine, client, pace, replicate)
             self._at_work.discard(engine.name)
             if self.stop.is_set():
                 return
@@ -242,8 +242,10 @@ class WaveRun:
         today.append(self.now())
         return None
 
-    def _halt_if_edited(self, engine: Engine) -> Halt | None:
-        """One wave never mixes two set-ups. One that has given no answer yet may still be corrected."""
+    def _halt_before_asking(self, engine: Engine) -> Halt | None:
+        if engine.why_not_ready:
+            return Halt(StopCause.UNPARSED, engine.why_not_ready, names_its_fix=True)
+        # One wave never mixes two set-ups. One that has given no answer yet may still be corrected.
         observed = self._earlier_draws.filter(pl.col("outcome").is_in(OBSERVED), engine=engine.name)
         if not observed["setup"].str.starts_with(engine.setup).all():
             return Halt(StopCause.EDITED, "its set-up in study.toml was edited during the wave")

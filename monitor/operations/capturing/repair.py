@@ -2,18 +2,23 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from ....capture.browser import chromium
 from ....queries.errors import BadInput, DriftfloorError
+from ....queries.questions import read_questions
 from ....queries.settings.pages import PageEngine
-from ....waves.running.engines import Engine, clients, resolve
+from ....queries.settings.writing import as_toml, set_keys
+from ....waves.running.engines import Engine, clients, fix_command, prepare, resolve
 from ....waves.running.loop import run_async
 from ....waves.running.progress import captured_waves
 from ....waves.running.reparse import reparse as read_again
 from ...folder import StudyFolder
+
+if TYPE_CHECKING:
+    from ....capture.discovery.repair import Repair
 
 CHECKUP = {
     "engine": pl.String,
@@ -42,10 +47,46 @@ def login(study: StudyFolder, engine: str) -> Path:
 
 def doctor(study: StudyFolder, engine: str | None, question: str | None) -> pl.DataFrame:
     engines = _engines_named(study, engine)
-    if question is not None and not question.strip():
-        raise BadInput("The question is empty. Give one, or leave it out to use the study's first.")
+    _check_question(question)
     rows = run_async(_check(engines, question or study.questions[0].question))
     return pl.DataFrame(rows, schema=CHECKUP, orient="row")
+
+
+def fix(study: StudyFolder, name: str | None, question: str | None) -> pl.DataFrame:
+    """The last row says what became of study.toml, and is ok if the engine now works."""
+    engine, *others = _engines_named(study, name)
+    _check_question(question)
+    if others:
+        raise BadInput(f"Name the engine to repair, as in `{fix_command(engine.name)}`.")
+    if not isinstance(engine.settings, PageEngine):
+        raise BadInput(
+            f"{engine.name} is an API, which has no selectors. Run `driftfloor doctor` without --fix."
+        )
+    prepare([engine])
+    questions = [*([question] if question else []), *_open_questions(study)]
+    found = run_async(_repair(engine.name, engine.settings, questions))
+    if found.changes:
+        set_keys(study.settings_file, ("engines", engine.name), found.changes)
+        verdict = f"Set {', '.join(found.changes)}."
+    else:
+        verdict = "Not changed, since the engine works." if found.works else "Not changed."
+    written = [(f"set {key}", True, as_toml(value)) for key, value in found.changes.items()]
+    steps = [*found.checks, *written, ("study.toml", found.works, verdict)]
+    return pl.DataFrame([(engine.name, *step, None) for step in steps], schema=CHECKUP, orient="row")
+
+
+def _check_question(question: str | None) -> None:
+    if question is not None and not question.strip():
+        raise BadInput("The question is empty. Give one, or leave it out to use the study's first.")
+
+
+def _open_questions(study: StudyFolder) -> list[str]:
+    """One of each intent, so that the replies differ. A battery's are too short to learn a page from."""
+    try:
+        questions = read_questions(study.path / "questions.csv")
+    except BadInput:  # an engine can be set up before the questions are written
+        return []
+    return list({each.intent_id: each.question for each in questions}.values())
 
 
 def reparse(study: StudyFolder, engines: Sequence[str], waves: Sequence[str]) -> pl.DataFrame:
@@ -81,6 +122,14 @@ async def _login(name: str, engine: PageEngine) -> Path:
     return client.sign_in.path
 
 
+async def _repair(name: str, engine: PageEngine, questions: list[str]) -> "Repair":
+    from ....capture.browser.browsers import Browsers
+    from ....capture.discovery.repair import repair
+
+    async with Browsers() as browsers:
+        return await repair(browsers, name, engine, questions)
+
+
 async def _check(engines: list[Engine], question: str) -> list[tuple[Any, ...]]:
     from ....capture.browser.checkup import Check, Checkup, check_page, reading_steps
     from ....capture.browser.client import PageClient
@@ -88,6 +137,8 @@ async def _check(engines: list[Engine], question: str) -> list[tuple[Any, ...]]:
     rows = []
     for engine in engines:
         try:
+            if engine.why_not_ready:
+                raise BadInput(f"{engine.name} cannot be asked: {engine.why_not_ready}")
             async with clients([engine]) as ready:
                 if isinstance(client := ready[engine.name], PageClient):
                     checkup = await check_page(client, question)

@@ -59,7 +59,8 @@ class WaveResult:
             if count:
                 notes[engine].append(
                     f"the citations of {count:,} answers could not be read, and count as missing. If "
-                    "`driftfloor doctor` misses sources, repair the engine and run `driftfloor reparse`."
+                    f"`driftfloor doctor` misses sources, run `{engines.fix_command(engine)}` and then "
+                    "`driftfloor reparse`."
                 )
         for doubt in self.held_citations:
             notes[doubt.engine].append(doubt.worded())
@@ -116,6 +117,9 @@ class Runner:
             taken = {*captured, *distinct_values(reader, "wave")}
         name = _free_name(name, now.astimezone(settings.schedule.zone).date(), taken)
         design, questions, setups = settings.study, self.study.questions, engines.setups(settings)
+        unready = [each for each in engines.resolve(settings).values() if each.why_not_ready]
+        if len(unready) == len(settings.engines):
+            raise BadInput(" ".join(f"{each.name} cannot be asked: {each.why_not_ready}" for each in unready))
         for note in before_wave(self.study):
             self.tell(note)
         setups = {
