@@ -13,9 +13,10 @@ from . import schemas
 from .coverage import Coverage, Shortfall
 from .drift.cells import CellTables, cell_tables
 from .drift.contrast import Contrast, smallest_p
-from .drift.engines import BASELINE_WAVES, design_limit
+from .drift.engines import BASELINE_WAVES
 from .drift.enough import Lack, lost_selectively, nothing_to_compare, too_few_draws
 from .drift.loss import Losses, evened
+from .drift.reasons import design_limit
 from .inputs import cell_by_cell, texts_at_hand
 from .measure.measured import Measure
 from .measure.panel import Panel, arranged

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
 from ..queries.batteries.prompts import Form
@@ -14,6 +13,7 @@ from . import schemas
 from .batteries.features import with_scores
 from .batteries.tables import battery_tables
 from .coverage import coverage_of
+from .drift.cell_history import CellWave, history_table
 from .drift.cells import CellTables, cell_tables
 from .drift.engines import Judged, differ, judge
 from .drift.enough import screened
@@ -22,7 +22,7 @@ from .inputs import Inputs
 from .measure.answers import measure
 from .measure.meaning import Embedder
 from .measure.measured import Measure, Measured, row_spans
-from .measure.panel import NO_DRAW, Panel, arranged
+from .measure.panel import Panel, arranged
 from .result import Result
 from .rows import table_of
 from .stats.arrays import one_thread
@@ -43,11 +43,12 @@ def measure_by_kind(settings: Settings, forms: dict[str, Form], embed: Embedder 
 def analyze(inputs: Inputs, settings: Settings) -> Result:
     floors = Floors(inputs.waves, inputs.draws, settings)
     # The panels are gone when this returns, which leaves room for the table of all pairs of waves.
-    coverage, verdicts, cells, rates, mentions = _judged_tables(inputs, floors, settings)
+    coverage, verdicts, cells, cell_history, rates, mentions = _judged_tables(inputs, floors, settings)
     floor_tables = floors.tables()
     return Result(
         verdicts=verdicts,
         cell_verdicts=cells.verdicts,
+        cell_history=cell_history,
         cell_shifts=cells.shifts,
         typical_draws=cells.typical_draws,
         brands=rates.brands,
@@ -89,6 +90,7 @@ class _JudgedTables(NamedTuple):
     coverage: pl.DataFrame
     verdicts: pl.DataFrame
     cells: CellTables
+    cell_history: pl.DataFrame
     rates: RateTables
     mentions: pl.DataFrame
 
@@ -126,15 +128,19 @@ def _judged_tables(inputs: Inputs, floors: Floors, settings: Settings) -> _Judge
     ]
 
     verdicts, latest = [], dict[str, Judged]()
+    cell_waves: dict[str, list[CellWave]] = {engine: [] for engine in panels}
     for judged in judge(list(panels.values()), coverage, settings):
         verdicts.append(judged.verdict)
-        judged.contrast.release()
+        cell_waves[judged.verdict.engine].append(judged.cells)
+        judged.release()
         latest[judged.verdict.engine] = judged
     cells = [_cell_tables(judged, draws[engine], inputs, settings) for engine, judged in latest.items()]
+    histories = [history_table(panels[engine], waves, coverage) for engine, waves in cell_waves.items()]
     return _JudgedTables(
         coverage,
         table_of(verdicts, schemas.VERDICTS),
         CellTables.joined(cells).sorted(),
+        pl.concat([schemas.CELL_HISTORY.to_frame(), *histories]).sort(CELL, maintain_order=True),
         rate_tables(for_rates, draws, coverage, settings),
         mentions,
     )
@@ -155,11 +161,10 @@ def _screened(
 
 def _cell_tables(judged: Judged, draws: pl.DataFrame, inputs: Inputs, settings: Settings) -> CellTables:
     """Of the cells that were asked in the judged wave."""
-    panel = judged.contrast.panel
-    asked = np.flatnonzero((panel.version[:, panel.slots([judged.order])] != NO_DRAW).any(axis=1))
-    tables = cell_tables(judged.contrast, judged.verdict.wave, draws, inputs.with_texts, settings, asked)
-    judged.contrast.release()
-    return tables.undecided() if judged.verdict.p_value is None else tables
+    wave, asked, calls, _ = judged.cells
+    tables = cell_tables(judged.cell_contrast, wave, draws, inputs.with_texts, settings, asked, calls)
+    judged.release()
+    return tables
 
 
 def _exclusions(inputs: Inputs, floor_tables: FloorTables) -> pl.DataFrame:

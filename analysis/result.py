@@ -14,6 +14,7 @@ class Result:
 
     verdicts: pl.DataFrame
     cell_verdicts: pl.DataFrame
+    cell_history: pl.DataFrame
     cell_shifts: pl.DataFrame
     typical_draws: pl.DataFrame
     brands: pl.DataFrame

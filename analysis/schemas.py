@@ -41,6 +41,18 @@ VERDICTS = pl.Schema(
     | {"cells": pl.Int32}
     | figures("coverage", "answer_rate", "span_hours")
     | texts("model_before", "model_after")
+    | figures("alert_level", "evidence_p")
+    | texts("onset_wave")
+    | {"onset_date": pl.Date}
+    | interval_columns("size")
+    | texts("size_unit", "intents", "sequel")
+)
+
+CELL_HISTORY = pl.Schema(
+    texts(*CELL, "wave")
+    | {"date": pl.Date}
+    | texts("question", "verdict", "channel")
+    | figures("floor", "step", "usual_step")
 )
 
 FROM_TEXTS = [

@@ -1,7 +1,7 @@
 """Real answers as pools to resample, and simulated engines made from them."""
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 
@@ -70,13 +70,10 @@ def simulated(
     return source.resampled(cells, np.arange(len(cells)), slots, wave)
 
 
-def show(title: str, rows: list[dict[str, object]]) -> None:
-    """Prints a Markdown table, with floats as percentages."""
-    print(f"\n{title}\n\n| {' | '.join(rows[0])} |\n{'|---' * len(rows[0])}|")
-    for row in rows:
-        print(
-            "|",
-            " | ".join(f"{x:.1%}" if isinstance(x, float) else str(x) for x in row.values()),
-            "|",
-            flush=True,
-        )
+def show(title: str, rows: Iterable[dict[str, object]]) -> None:
+    """Prints a Markdown table as its rows come, with floats as percentages."""
+    for number, row in enumerate(rows):
+        if not number:
+            print(f"\n{title}\n\n| {' | '.join(row)} |\n{'|---' * len(row)}|")
+        cells = (f"{value:.1%}" if isinstance(value, float) else str(value) for value in row.values())
+        print("|", " | ".join(cells), "|", flush=True)

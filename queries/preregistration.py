@@ -21,7 +21,7 @@ Statements = dict[str, Any]
 METHOD = "method version"
 STOPWORDS = "stopwords"
 RULES = {
-    "baseline rule": "a wave against the four before it, and the first four, since the last change",
+    "baseline rule": "the last four waves as onsets, each against eight before it, since the last change",
     "exclusion rule": "failed draws, and cells whose wording or set-up was edited; all else departs",
 }
 """The method in words, for the reader. Only its version is compared, so these may be reworded."""

@@ -1,11 +1,11 @@
 """Which of a contrast's cells, or of its rates, have changed, with the false discovery rate held."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..measure.views import Form
+from ..measure.views import Form, View
 from ..stats.arrays import Array, in_parts, ratio
 from ..stats.discoveries import FALSE_DISCOVERY_RATE, seqstep, winning_p
 from ..stats.discrepancy import (
@@ -19,6 +19,9 @@ from ..stats.discrepancy import (
 from ..stats.splits import quadratic
 from ..verdict import Verdict
 from .contrast import Contrast
+
+_SPLITS_OF_A_CELL = 400
+"""Where splits are sampled. A cell's p need only be told from 0.025, and is wanted in every wave."""
 
 
 @dataclass(frozen=True)
@@ -40,35 +43,47 @@ class Calls:
         return cls(np.full(count, np.nan), [Verdict.UNDECIDABLE] * count)
 
 
-def call_cells(contrast: Contrast) -> tuple[Calls, list[str | None]]:
-    """Also gives the channel in which each cell moved most."""
+class CellCalls(NamedTuple):
+    calls: Calls
+    channels: list[str | None]  # in which each cell moved most
+
+
+def call_cells(contrast: Contrast) -> CellCalls:
+    """Which cells differ beyond their own noise."""
     count = len(contrast.use)
     if contrast.p_floor == 1:
-        return Calls.undecidable(count), [None] * count
+        return CellCalls(Calls.undecidable(count), [None] * count)
     tested = [view for view in contrast.views if view.tests_cells]
-    splits = contrast.slot_splits
+    splits = contrast.slot_splits[: _SPLITS_OF_A_CELL if contrast.is_sampled else None]
     total = np.zeros((count, len(splits)), np.float32)
     real_excess = np.zeros((count, 1 + len(tested)))  # the first column leads where no view does
     for column, view in enumerate(tested, 1):
-        if view.form is Form.LIKENESS:
-            matrices, there = contrast.likeness[view]
-        else:
-            values, there = contrast.features(view)
-            values = centred_in_groups(values, there).astype(np.float32)
-            matrices = values @ values.transpose(0, 2, 1) * pairs_of(there)
-        centred = u_centred(matrices, there)
-        for cells in in_parts(np.flatnonzero(centred.any(axis=(1, 2))), splits.size):
-            late = there[cells].astype(np.float32) @ splits.T  # cells x splits
-            early = there[cells].sum(axis=1, keepdims=True) - late
-            # Equal variance under every split, however the missing draws fall.
-            spread = np.sqrt(late * (late - 1) * early * (early - 1))
-            excess = squared_excess(ratio(quadratic(splits, centred[cells]), spread, 0))
-            total[cells] += excess
-            real_excess[cells, column] = excess[:, 0]
+        excess = excess_by_cell(contrast, view, splits)
+        total += excess
+        real_excess[:, column] = excess[:, 0]
     p = np.where(_has_two_a_side(contrast, contrast.use), permutation_p(total), np.nan)
     channels = [None, *(view.reported_as for view in tested)]
     leading = [channels[column] for column in real_excess.argmax(axis=1)]
-    return Calls.of(p, total.max(axis=1), len(splits)), leading
+    return CellCalls(Calls.of(p, total.max(axis=1), len(splits)), leading)
+
+
+def excess_by_cell(contrast: Contrast, view: View, splits: Array) -> Array:
+    """Cells x splits: how far each cell's discrepancy stands out among its own. `splits` are of slots."""
+    if view.form is Form.LIKENESS:
+        matrices, there = contrast.likeness[view]
+    else:
+        values, there = contrast.features(view)
+        values = centred_in_groups(values, there).astype(np.float32)
+        matrices = values @ values.transpose(0, 2, 1) * pairs_of(there)
+    centred = u_centred(matrices, there)
+    excess = np.zeros((len(centred), len(splits)), np.float32)
+    for cells in in_parts(np.flatnonzero(centred.any(axis=(1, 2))), splits.size):
+        late = there[cells].astype(np.float32) @ splits.T  # cells x splits
+        early = there[cells].sum(axis=1, keepdims=True, dtype=np.float32) - late
+        # Equal variance under every split, however the missing draws fall.
+        spread = np.sqrt(late * (late - 1) * early * (early - 1))
+        excess[cells] = squared_excess(ratio(quadratic(splits, centred[cells]), spread, 0))
+    return excess
 
 
 def call_rates(contrast: Contrast, values: Array, there: Array) -> Calls:

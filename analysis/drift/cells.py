@@ -16,7 +16,7 @@ from ..measure import views
 from ..rows import or_none, table_of
 from ..stats.arrays import Array
 from ..verdict import Verdict
-from .calls import call_cells
+from .calls import CellCalls, call_cells
 from .contrast import Contrast
 from .shifts import Side, cell_shifts, listed_shifts
 
@@ -85,13 +85,17 @@ def cell_tables(
     with_texts: WithTexts,
     settings: Settings,
     listed: Array,
+    calls: CellCalls | None = None,
 ) -> CellTables:
-    """`draws` are the panel's, as `arranged` gives them, and `listed` numbers the cells to report."""
+    """`draws` are the panel's, as `arranged` gives them, and `listed` numbers the cells to report.
+
+    Without `calls`, any difference beyond a cell's noise counts as a change.
+    """
     is_open = (
         draws.unique("cell").sort("cell").select(question_kind() == QuestionKind.OPEN).to_series().to_numpy()
     )
     sides = _Sides(contrast)
-    verdicts = _verdicts(contrast, wave, sides, is_open)
+    verdicts = _verdicts(contrast, calls or call_cells(contrast), wave, sides, is_open)
     notable = [cell for cell in listed.tolist() if verdicts[cell].is_notable and is_open[cell]]
 
     ranked = sides.ranked(listed).join(draws, ["cell", "slot"], maintain_order="left")
@@ -147,8 +151,10 @@ class _Sides:
         )
 
 
-def _verdicts(contrast: Contrast, wave: str, sides: _Sides, is_open: Array) -> list[CellVerdict]:
-    calls, channels = call_cells(contrast)
+def _verdicts(
+    contrast: Contrast, called: CellCalls, wave: str, sides: _Sides, is_open: Array
+) -> list[CellVerdict]:
+    calls, channels = called
     verdicts = []
     for cell, intent_id, phrasing_id, question, topic in contrast.panel.cells.iter_rows():
         verdict = CellVerdict(

@@ -6,14 +6,14 @@ the sittings, and the squares of their excesses are summed. That sum is ranked o
 more alarms.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from ...queries.settings.study import Channel, Settings
 from ..measure import views
-from ..measure.panel import NO_DRAW, Panel, Values
+from ..measure.panel import Panel, Values, of_last_version
 from ..measure.views import Form, View
 from ..rows import Interval
 from ..stats.arrays import Array, ratio
@@ -27,13 +27,12 @@ from ..stats.discrepancy import (
 )
 from ..stats.intervals import Estimate, combined, tabulated
 from ..stats.splits import all_splits, distinct_splits, quadratic, random_splits
+from .shape import shape_of, whitening
 
 MOST_SPLITS = 2000
 """Beyond these, splits are sampled. It is enough for p to pass 0.05 among a hundred engines."""
 _CELL_WEIGHT_DAMPING = 3
 """A cell is divided by its own swing plus this many mean swings: a wide one counts more, but drowns none."""
-_SHAPE_DAMPING = 0.3
-"""The same for the shape of answers, where a cell that hardly varies must not be blown up."""
 _EFFECT_DIGITS = 6  # beyond these, machines differ
 
 
@@ -62,7 +61,7 @@ class Contrast:
         early_slots = panel.slots(before)
         slots = np.concatenate([early_slots, panel.slots(after)])
         is_late = np.arange(len(slots)) >= len(early_slots)
-        use = _of_last_version(panel.version[:, slots])
+        use, _ = of_last_version(panel.version[:, slots])
         # Per cell, whether it is compared.
         self.cells: Array = np.any(use[:, is_late], axis=1) & np.any(use[:, ~is_late], axis=1)
         use &= self.cells[:, None]
@@ -74,15 +73,20 @@ class Contrast:
         labels = (panel.wave if whole_waves else panel.sitting)[self.slots].astype(np.int64)
         self.unit = np.cumsum(np.diff(labels, prepend=-1) != 0) - 1  # per slot
         self.sizes = len(set(self.unit[~self.late])), len(set(self.unit[self.late]))
+        self.is_sampled = distinct_splits(*self.sizes) > MOST_SPLITS
         self.p_floor = smallest_p(*self.sizes)
         self.views = [view for view in panel.views if view.is_on(settings)]
 
     @cached_property
     def splits(self) -> Array:
         """Splits x units, 1 for late, with the real split first."""
+        if self.is_sampled:
+            return self.sampled_splits()
+        return all_splits(*self.sizes)[: distinct_splits(*self.sizes)]
+
+    def sampled_splits(self) -> Array:
+        """The real split, and then others that are drawn anew on each call."""
         early, late = self.sizes
-        if (count := distinct_splits(early, late)) <= MOST_SPLITS:
-            return all_splits(early, late)[:count]
         real = (np.arange(early + late) >= early).astype(np.float32)
         return np.vstack([real, random_splits(early, late, MOST_SPLITS - 1, self._rng)])
 
@@ -97,7 +101,13 @@ class Contrast:
         return {view: self.panel.likeness(view, self.slots, self.use) for view in wanted}
 
     def features(self, view: View) -> Values:
-        return self.panel.features(view, self.slots, self.use)
+        if view is not views.SHAPE:
+            return self.panel.features(view, self.slots, self.use)
+        likeness = [self.likeness[view] for view in (views.TEXT, views.OPENING)]
+        values, there = shape_of(self.features(views.LENGTH), self.features(views.STYLE), likeness)
+        centred = centred_in_groups(values, there).astype(np.float32)
+        rows = centred.reshape(there.size, -1).astype(np.float64)
+        return Values(centred @ whitening(rows.T @ rows / max(there.sum(), 1)), there)
 
     def release(self) -> None:
         """Frees the largest arrays; they are worked out again if needed."""
@@ -114,19 +124,31 @@ class Contrast:
             return None
         return max(self._excess_by_view, key=lambda view: self._excess_by_view[view][0]).reported_as
 
+    def discrepancies(self, chosen: Collection[View], groups: Sequence[Sequence[int]]) -> Array:
+        """Groups x groups of waves: how far apart each two lie, with each of these views counting alike."""
+        wave = self.panel.wave[self.slots[np.unique(self.unit, return_index=True)[1]]]
+        member = np.array([np.isin(wave, waves) for waves in groups], float)  # groups x units
+        sums = np.zeros((len(groups), len(groups)))
+        for matrix in self.unit_matrices(chosen).values():
+            sums += member @ ratio(matrix, np.linalg.norm(matrix), 0) @ member.T
+        sizes = member.sum(axis=1)
+        means = ratio(sums, np.outer(sizes, sizes) - np.diag(sizes))
+        return np.add.outer(means.diagonal(), means.diagonal()) - 2 * means
+
     @cached_property
     def _excess_by_view(self) -> dict[View, Array]:
         """One figure per split."""
-        tested = {view: matrix for view, matrix in self._unit_matrices.items() if view.tests_engines}
-        if not tested:
+        tested = [view for view in self.views if view.tests_engines]
+        matrices = self.unit_matrices([*tested, views.SHAPE] if views.TEXT in tested else tested)
+        if not matrices:
             return {}
-        statistics = quadratic(self.splits, np.array(list(tested.values())))  # views x splits
-        return dict(zip(tested, squared_excess(statistics), strict=True))
+        statistics = quadratic(self.splits, np.array(list(matrices.values())))  # views x splits
+        return dict(zip(matrices, squared_excess(statistics), strict=True))
 
-    @cached_property
-    def _unit_matrices(self) -> dict[View, Array]:
-        """Per view that varies at all: units x units, in the view's own scale and per pair of draws."""
-        varied = [(view, matrix, there) for view, matrix, there in self._slot_matrices() if matrix.any()]
+    def unit_matrices(self, chosen: Collection[View]) -> dict[View, Array]:
+        """Per view that varies at all: units x units, U-centred."""
+        by_slot = {view: self._slot_matrix(view) for view in chosen}
+        varied = [(view, matrix, there) for view, (matrix, there) in by_slot.items() if matrix.any()]
         if not varied:
             return {}
         found, matrices, there = zip(*varied, strict=True)
@@ -136,53 +158,19 @@ class Contrast:
         # Scaling by the draws present keeps a thinly captured sitting exchangeable with a full one.
         scale = ratio(1, np.sqrt(draws), 0)
         by_unit *= scale[:, :, None] * scale[:, None, :] * pairs_of(draws > 0)
-        centred = u_centred(by_unit, draws > 0) / draws.mean(axis=1)[:, None, None]
-        return dict(zip(found, centred, strict=True))
+        return dict(zip(found, u_centred(by_unit, draws > 0), strict=True))
 
-    def _slot_matrices(self) -> Iterator[tuple[View, Array, Array]]:
-        """Each view, with its slots x slots summed over the cells, and which draws (cells x slots) it has."""
-        for view, (values, there) in self.likeness.items():
-            if view.tests_engines:
-                centred = u_centred(values, there)
-                swing = np.sqrt(np.einsum("cij,cij->c", centred, centred))
-                damping = _CELL_WEIGHT_DAMPING * swing.sum() / max(np.count_nonzero(swing), 1)
-                yield view, np.tensordot(ratio(1, swing + damping, 0).astype(np.float32), centred, 1), there
-        for view in self._pooled_views:
+    def _slot_matrix(self, view: View) -> tuple[Array, Array]:
+        """Slots x slots, summed over the cells, and which draws (cells x slots) the view has."""
+        if view.form is Form.FEATURES:
             values, there = self.features(view)
             sums = pooled_over_groups(values, there)
-            yield view, sums @ sums.T, there
-        if views.TEXT in self.likeness:
-            sums, there = self._shape()
-            yield views.SHAPE, sums @ sums.T, there
-
-    @property
-    def _pooled_views(self) -> list[View]:
-        features = [view for view in self.views if view.form is Form.FEATURES]
-        return [view for view in features if view.tests_engines or view is views.LENGTH]
-
-    def _shape(self) -> tuple[Array, Array]:
-        """Slots x 3: how long answers are, and how typical of their cell, which U-centring hides."""
-        lengths, there = self.features(views.LENGTH)
-        others = there.sum(axis=1, keepdims=True) - 1
-        typical = [
-            ratio(self.likeness[view].values.sum(axis=2), others, 0) for view in (views.TEXT, views.OPENING)
-        ]
-        shape = centred_in_groups(np.stack([lengths[..., 0], *typical], axis=-1), there)
-        spread = np.sqrt((shape**2).sum(axis=1, keepdims=True))
-        return ratio(shape, spread + _SHAPE_DAMPING * spread.mean(axis=0), 0).sum(axis=0), there
-
-    def step(self) -> dict[View, float]:
-        """Per view, the groups' squared distance beyond noise, in a scale that lasts over waves."""
-        early, late = self.sizes
-        scale = (early + late - 1) * (early + late - 2) / (early * (early - 1) * late * (late - 1))
-        sizes = dict.fromkeys(self._pooled_views, 0.0)
-        for view in sizes.keys() & self._unit_matrices.keys():
-            sizes[view] = scale * float(quadratic(self.splits[:1], self._unit_matrices[view])[0])
-        for view in self.likeness:
-            if view.tests_engines:
-                excess, weights = self._excess_of_draws(view)
-                sizes[view] = float(_rounded(ratio((excess * weights).sum(), weights.sum())))
-        return sizes
+            return sums @ sums.T, there
+        values, there = self.likeness[view]
+        centred = u_centred(values, there)
+        swing = np.sqrt(np.einsum("cij,cij->c", centred, centred))
+        damping = _CELL_WEIGHT_DAMPING * swing.sum() / max(np.count_nonzero(swing), 1)
+        return np.tensordot(ratio(1, swing + damping, 0).astype(np.float32), centred, 1), there
 
     def effects(self) -> dict[Channel, Interval]:
         found = {channel: self.effect(view) for channel, view in views.OF_CHANNEL.items()}
@@ -215,13 +203,6 @@ class Contrast:
     def estimate(self, top: Array, bottom: Array, side: Array) -> Estimate:
         """A ratio of sums over (..., cells, the slots of one side)."""
         return Estimate.of(*(tabulated(part, self.panel.intent, self.unit[side]) for part in (top, bottom)))
-
-
-def _of_last_version(versions: Array) -> Array:
-    """Cells x slots: which draws have the version of their cell's last one."""
-    there = versions != NO_DRAW
-    last = versions.shape[1] - 1 - np.argmax(there[:, ::-1], axis=1)
-    return there & (versions == versions[np.arange(len(versions)), last][:, None])
 
 
 def _rounded(effects: Array) -> Array:

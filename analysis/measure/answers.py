@@ -15,13 +15,14 @@ from .meaning import Embedder
 from .measured import Measured, as_bytes, row_spans
 from .mentions import cites_own, holds, named_brands
 from .sets import Sets, jaccard
+from .style import style
 from .views import View
 
 _OPENING_CHARACTERS = 32
 """Enough to hold a short answer whole, or the stock phrase with which a long one starts."""
 _SHORT_CHARACTERS = 20
 """Up to this length, how two answers open counts as much as which tokens they share."""
-_TOKEN_BUCKETS, _FEW_BUCKETS = 256, 64
+_TOKEN_BUCKETS, _SITE_BUCKETS, _FEW_BUCKETS = 256, 128, 64
 """Names are counted in buckets, so that a draw takes the same few bytes whatever the vocabulary."""
 
 
@@ -58,7 +59,8 @@ def _measured(
         views.TOKEN_COUNTS: np.sqrt(all_tokens.hashed(_TOKEN_BUCKETS)),
         views.LAST_CHARACTER: Sets.of(trimmed.str.tail(1).str.extract_all(".")).hashed(_FEW_BUCKETS),
         views.LENGTH: np.log1p(lengths)[:, None],
-        views.DOMAIN_COUNTS: np.where(domains.known[:, None], np.sqrt(domains.hashed(_FEW_BUCKETS)), np.nan),
+        views.STYLE: style(trimmed, all_tokens),
+        views.DOMAIN_COUNTS: np.where(domains.known[:, None], np.sqrt(domains.hashed(_SITE_BUCKETS)), np.nan),
     }
     if settings.brands:
         sets[views.BRANDS] = Sets.of(named_brands(texts, settings.brands))

@@ -49,6 +49,13 @@ def arranged(draws: pl.DataFrame) -> pl.DataFrame:
     return numbered.with_columns(slot=slot).sort("cell", "order", last_used, "slot").drop("seen", "repeat")
 
 
+def of_last_version(versions: Array) -> tuple[Array, Array]:
+    """From cells x slots: which draws have the version of their cell's last one, and that version."""
+    there = versions != NO_DRAW
+    last = versions[np.arange(len(versions)), versions.shape[1] - 1 - np.argmax(there[:, ::-1], axis=1)]
+    return there & (versions == last[:, None]), last
+
+
 class Panel:
     def __init__(self, engine: str, draws: pl.DataFrame, settings: Settings) -> None:
         """Has no measurements until they are added. `draws` is as `arranged` gives it."""

@@ -68,6 +68,10 @@ class Sets:
     def hashed(self, width: int) -> Array:
         """One row per set, counting its names in `width` buckets that are the same on every machine."""
         buckets = np.fromiter(map(zlib.crc32, self.names.cast(pl.Binary).to_list()), np.int64) % width
+        return self.counted(buckets, width)
+
+    def counted(self, buckets: Array, width: int) -> Array:
+        """One row per set, counting its names by their buckets, which are below `width`."""
         counts = np.bincount(
             self.owners * np.int64(width) + buckets.take(self.ids), minlength=len(self.known) * width
         )

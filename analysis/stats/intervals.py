@@ -18,13 +18,17 @@ _NO_VARIANCE = 1e-15
 """Below this it is rounding error, as when every answer names a brand."""
 
 
+def summed_by(values: Array, labels: Array, axis: int) -> Array:
+    """Sums the entries that share a label. The labels must be sorted."""
+    if (labels[1:] == labels[:-1]).any():
+        starts = np.flatnonzero(np.diff(labels.astype(np.int64), prepend=-1))
+        return np.add.reduceat(values, starts, axis=axis, dtype=np.float64)
+    return values.astype(np.float64)
+
+
 def tabulated(values: Array, intent: Array, sitting: Array) -> Array:
     """Sums (..., cells, slots) into (..., intents, sittings). Both labels must be sorted."""
-    for axis, labels in ((-2, intent), (-1, sitting)):
-        if (labels[1:] == labels[:-1]).any():
-            starts = np.flatnonzero(np.diff(labels.astype(np.int64), prepend=-1))
-            values = np.add.reduceat(values, starts, axis=axis, dtype=np.float64)
-    return values.astype(np.float64)
+    return summed_by(summed_by(values, intent, -2), sitting, -1)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from ...analysis.drift.turnover import FEWEST_STEPS
+from ...analysis.drift.cell_history import FEWEST_STEPS
 from ...analysis.verdict import Verdict
 
 _BLUE, _RED, _GREY, _BAND = "#0072b2", "#c24e00", "#5b6470", "#e2e6eb"

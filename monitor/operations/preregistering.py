@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from ...analysis.drift.engines import design_limit
+from ...analysis.drift.reasons import design_limit
 from ...queries.errors import BadInput
 from ...queries.files import fingerprint, write_text
 from ...queries.preregistration import FILE, PRIMARY, differences, document

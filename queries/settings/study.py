@@ -49,6 +49,7 @@ class Analysis(Section):
         default=[each for each in Channel if each is not Channel.MEANING], min_length=1
     )
     alpha: float = Field(default=0.05, ge=0.001, le=0.5)
+    false_alerts_per_year: float = Field(default=1, ge=0.1, le=100)
     tie_rule: TieRule = "first"
     permutations: int = Field(default=5000, ge=1, le=100_000)
     resamples: int = Field(default=2000, ge=100, le=100_000)

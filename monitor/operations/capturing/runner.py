@@ -9,7 +9,7 @@ from datetime import date, datetime, timedelta
 
 import polars as pl
 
-from ....analysis.drift.engines import design_limit
+from ....analysis.drift.reasons import design_limit
 from ....queries.batteries.prompts import browser_notes
 from ....queries.draws import WaveState
 from ....queries.errors import BadInput

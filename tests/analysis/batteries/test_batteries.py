@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import polars as pl
 import pytest
-from driftfloor.analysis.drift.engines import UNSCORED
+from driftfloor.analysis.drift.enough import UNSCORED
 from driftfloor.exports.digest.study import Digest
 from driftfloor.exports.text.result import result_lines
 from driftfloor.monitor import Study

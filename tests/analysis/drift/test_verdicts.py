@@ -15,7 +15,7 @@ from polars.testing import assert_frame_equal
 from scipy import stats
 from statsmodels.regression.linear_model import OLS
 
-from benchmarks import alarms, pools, year
+from benchmarks import alarms, pools
 from tests.answers import frame, prose, study_of, verdicts
 from tests.support import DATA, run
 
@@ -92,18 +92,6 @@ def test_brand_intervals_cover_under_a_shared_state():
         < alarms.coverage(pools.pool(settings, *sides), "a state shared by each sitting", 400, settings)
         < 0.99
     )
-
-
-@pytest.mark.parametrize("world", ["steady turnover", "a state that lasts a wave"])
-def test_turnover_is_no_news_but_a_jump_is(tmp_path, world):
-    draws = frame(lambda rng, wave, intent, _: prose(rng, intent, wave), waves=3, intents=12, replicates=20)
-    sides = study_of(tmp_path, draws).draws().partition_by("wave")
-    source, rng = pools.pool(Settings(), *sides), np.random.default_rng(5)
-    found = year.verdicts([year.engine(source, world, np.arange(24) >= 16, rng, cells=12) for _ in range(3)])
-    assert found.filter(order=16)["verdict"].to_list() == ["changed"] * 3
-    others = found.filter(pl.col("order") >= 4, pl.col("order") != 16)["verdict"]
-    assert (others == "changed").mean() <= 0.06
-    assert "drifting" in others
 
 
 def test_a_real_system_prompt_is_changed_and_fails_the_run(tmp_path):

@@ -104,7 +104,7 @@ def test_its_figures_are_those_of_the_csv_files(study, report):
     row = pl.read_csv(study.exports / "verdicts.csv").filter(engine="moved").row(-1, named=True)
     card = text_of(report, "#engines .card")
     assert f"p = {row['p_value']:.2g} ({row['p_adjusted']:.2g} adjusted)" in card
-    assert f"{100 * row['effect_' + row['channel']]:.1f} points" in card
+    assert f"{100 * row.get('effect_' + row['channel'], row['effect_text']):.1f} points" in card
     summary = json.loads((study.exports / "summary.json").read_bytes())
     assert f"{summary['moved']} of {summary['cells_with_floor']} cells moved" in text_of(report)
     brand = pl.read_csv(study.exports / "brands.csv").filter(engine="moved", wave="w3", brand="Taskwren")

@@ -1,0 +1,1 @@
+"""The monitor of an engine: when a difference is a change, within a yearly budget of false alerts."""
