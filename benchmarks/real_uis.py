@@ -73,7 +73,7 @@ async def try_page(name: str, url: str, expected: Callable[[str, str], tuple[str
     began = time.monotonic()
     async with Browsers() as browsers:
         engine = PageEngine(url=url)
-        found = await repair(browsers, name, engine, WATCHED)
+        found = await repair(browsers.client(name, engine), WATCHED)
         print(f"{name}: {found.changes or found.checks[-1].detail} ({time.monotonic() - began:.0f} s)")
         if not found.works:
             return False

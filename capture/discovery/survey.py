@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
-from playwright.async_api import Error, Frame, Page
+from playwright.async_api import Error, Frame, Locator, Page
 
 from ...queries.errors import DriftfloorError
 from ...queries.settings.pages import PageEngine
@@ -50,9 +50,10 @@ class Survey:
 @dataclass(frozen=True)
 class _Find:
     box: Box
+    selector: str
     frame: Frame
     snapshot: Snapshot
-    changes: Changes
+    changes: Changes  # to frame and prompt_box
 
 
 async def survey(client: PageClient, question: str) -> Survey:
@@ -77,12 +78,7 @@ async def _look_around(asking: Asking, question: str) -> Survey:
     await asking.open()
     asking.step = "prompt_box"
     found = await _await_box(asking, recorder)
-    selectors = engine.model_copy(update=found.changes).prompt_box
-    box = (
-        found.frame.locator(next(each for each in selectors if _names_box(each, found)))
-        .filter(visible=True)
-        .first
-    )
+    box = _first_visible(found.frame, found.selector)
 
     asking.step = "type"
     await type_question(box, question)
@@ -91,14 +87,12 @@ async def _look_around(asking: Asking, question: str) -> Survey:
     element = typed.by_number.get(await number_of(await box.element_handle()), found.box.element)
     submits = await _ways_to_send(engine, element, found, typed)
     await box.clear()  # a page may keep a draft
-    return Survey(
-        found.snapshot,
-        [found.changes | ({} if each == engine.submit else {"submit": each}) for each in submits],
-    )
+    ways = [{} if each == engine.submit else {"submit": each} for each in submits]
+    return Survey(found.snapshot, [found.changes | way for way in ways])
 
 
-def _names_box(selector: str, found: _Find) -> bool:
-    return "prompt_box" in found.changes or selector in found.box.element.matched
+def _first_visible(frame: Frame, selector: str) -> Locator:
+    return frame.locator(selector).filter(visible=True).first
 
 
 async def _await_box(asking: Asking, recorder: Recorder) -> _Find:
@@ -141,40 +135,45 @@ async def _wall_on(asking: Asking, found: _Find | None) -> Failure | None:
 
 
 async def _find_box(page: Page, engine: PageEngine, recorder: Recorder) -> _Find | None:
-    outer = await recorder.snapshot(page.main_frame)
-    snapshots = {page.main_frame: outer}
-    frame_selectors: dict[Frame, str | None] = {page.main_frame: None}
-    given_holder = await page.query_selector(engine.frame) if engine.frame else None
+    snapshots = {page.main_frame: await recorder.snapshot(page.main_frame)}
+    frames = await _frame_selectors(page, engine, snapshots[page.main_frame])
+    snapshots |= {frame: await recorder.snapshot(frame) for frame in frames if frame not in snapshots}
+    boxes = {box: frame for frame, snapshot in snapshots.items() for box in boxes_in(snapshot)}
+
+    def found_in(frame: Frame, box: Box, selector: str) -> _Find:
+        changes: Changes = {} if frames[frame] == engine.frame else {"frame": frames[frame]}
+        if snapshots[frame].first_visible(engine.prompt_box) is not box.element:
+            changes["prompt_box"] = [selector]
+        return _Find(box, selector, frame, snapshots[frame], changes)
+
+    has_a_chat_box = any(box.is_plainly_for_chat for box in boxes)
+    for frame in sorted(frames, key=lambda each: frames[each] != engine.frame):
+        own = snapshots[frame].first_visible(engine.prompt_box)
+        # The engine's own selector may have come to match a search field that was added to the page.
+        if own and own.text_field and not (is_search_field(own) and has_a_chat_box):
+            selector = next(each for each in engine.prompt_box if each in own.matched)
+            return found_in(frame, Box(own, points=0), selector)
+    if not boxes:
+        return None
+    best = best_box(list(boxes))
+    if not (sole := sole_selector(best.element, BOX, snapshots[boxes[best]].visible)):
+        raise CannotTell("prompt_box", "No selector tells the prompt box from the page's other fields.")
+    return found_in(boxes[best], best, sole.css)
+
+
+async def _frame_selectors(page: Page, engine: PageEngine, outer: Snapshot) -> dict[Frame, str | None]:
+    """The page itself and its visible iframes, each with the value of `frame` that leads to it."""
+    selectors: dict[Frame, str | None] = {page.main_frame: None}
+    own = await page.query_selector(engine.frame) if engine.frame else None
     for frame in page.main_frame.child_frames:
         holder = outer.by_number.get(await number_of(await frame.frame_element()))
         if not (frame.url and holder and holder.appearance.visible):
             continue
-        if given_holder and await number_of(given_holder) == holder.number:
-            frame_selectors[frame] = engine.frame
+        if own and await number_of(own) == holder.number:
+            selectors[frame] = engine.frame
         elif selector := sole_selector(holder, FRAME, outer.elements):
-            frame_selectors[frame] = selector.css
-        else:
-            continue
-        snapshots[frame] = await recorder.snapshot(frame)
-
-    def find(box: Box, frame: Frame, changes: Changes) -> _Find:
-        moved: Changes = {} if frame_selectors[frame] == engine.frame else {"frame": frame_selectors[frame]}
-        return _Find(box, frame, snapshots[frame], moved | changes)
-
-    boxes = {box: frame for frame, snapshot in snapshots.items() for box in boxes_in(snapshot)}
-    for frame in sorted(snapshots, key=lambda each: frame_selectors[each] != engine.frame):
-        own = snapshots[frame].first_visible(engine.prompt_box)
-        # The engine's own selector may have come to match a search field that was added to the page.
-        if own and own.text_field and not (is_search_field(own) and boxes):
-            return find(Box(own, points=0), frame, {})
-    if not boxes:
-        return None
-    best = best_box(list(boxes))
-    if not (selector := sole_selector(best.element, BOX, snapshots[boxes[best]].visible)):
-        raise CannotTell(
-            "prompt_box", "The prompt box cannot be told from the page's other fields by any selector."
-        )
-    return find(best, boxes[best], {"prompt_box": [selector.css]})
+            selectors[frame] = selector.css
+    return selectors
 
 
 async def _ways_to_send(engine: PageEngine, box: Element, found: _Find, typed: Snapshot) -> list[list[str]]:
@@ -199,10 +198,6 @@ async def _ways_to_send(engine: PageEngine, box: Element, found: _Find, typed: S
 async def _is_in_reach(frame: Frame, selector: str) -> bool:
     """A cookie banner can lie over a button. The trial clicks nothing."""
     with suppress(Error):
-        await (
-            frame.locator(selector)
-            .filter(visible=True)
-            .first.click(trial=True, timeout=1000 * SHORTEST_STEP_SECONDS)
-        )
+        await _first_visible(frame, selector).click(trial=True, timeout=1000 * SHORTEST_STEP_SECONDS)
         return True
     return False

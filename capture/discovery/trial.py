@@ -22,7 +22,7 @@ from .page.recording import Recording
 from .page.snapshots import Snapshot
 
 # In multiples of quiet_seconds, how long the page must stand still before it is believed that:
-SIGNALLED_PATIENCE = 1.5  # a reply is over, where a sign of work came and went. A wall is named sooner.
+SIGNALLED_PATIENCE = 1.5  # a reply is over, where a sure sign of work came and went. A wall is named sooner.
 UNSIGNALLED_PATIENCE = 4  # a reply is over, with no such sign. This is waited for only here, not in waves.
 UNSENT_PATIENCE = 2  # the question, still in its box, was not sent
 SILENT_PATIENCE = 20  # no reply will come
@@ -66,6 +66,8 @@ async def run_trial(client: PageClient, question: str, recorder: Recorder, idle:
     if isinstance(capture, Capture):
         reading = capture.failure or read(capture.evidence or "", client.engine)
         checks = checks_of(visit.last_asking, reading)
+        if checks[-1].step == "submit" and reading.outcome in MISFITS and not capture.final:
+            raise NotSent
         if _is_the_sites_failure(capture, reading):
             raise CannotTell(checks[-1].step, checks[-1].detail)
     if isinstance(watched, Failure):
@@ -141,7 +143,7 @@ class _Onlooker:
                 each.text for each in recording.replies_in(recording.final) if not is_placeholder(each.text)
             ]
             work = work_in(recording, self._idle or recording.before, engine.busy)
-            has_signalled = has_signalled or (work is not Work.NONE and bool(texts))
+            has_signalled = has_signalled or (work is Work.SURELY and bool(texts))
             stillness = (
                 still.seconds((letters("".join(texts)), work, asking.traffic.is_open)) / engine.quiet_seconds
             )

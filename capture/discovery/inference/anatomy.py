@@ -339,10 +339,10 @@ class _Dissection:
             if is_rival or (passage in self.recording.streamed and not self._is_label_like(passage)):
                 raise CannotTell(
                     "answer",
-                    f'It is not clear which text is the answer: "{core.text[:60]}" or "{passage.text[:60]}".',
+                    f'It is not clear which text is the answer: "{core.opening}" or "{passage.opening}".',
                 )
         if not is_believable and (_has_stock_wording(core) or core.link_share > MOSTLY):
-            raise CannotTell("answer", f'The page showed "{core.text[:60]}", but no reply could be seen.')
+            raise CannotTell("answer", f'The page showed "{core.opening}", but no reply could be seen.')
 
 
 def _is_for_screen_readers(element: Element) -> bool:

@@ -18,7 +18,7 @@ SETTINGS = word_set("system instruction instructions key token name title note n
 ASKING = word_set("ask question anything")
 NOT_SENDING = TO_A_PERSON | word_set(
     "clear reset delete remove cancel stop close new attach attachment upload file image photo voice audio "
-    "mic microphone record dictate email share report search settings menu subscribe buy"
+    "mic microphone record dictate email share report settings menu subscribe buy"
 )
 BESIDE_SENDING = word_set("a the your my icon arrow up button now enter") | names.CHATTING
 CLEAR_LEAD = 2  # points; more than where a field lies on the page can earn it by chance
@@ -140,6 +140,8 @@ def could_send(button: Element, box: Element) -> bool:
     """Whether a button that the engine's own selector matches is still one to click."""
     words = _button_words(button)
     is_for_something_else = not NOT_SENDING.isdisjoint(words) and names.SENDING.isdisjoint(words)
+    if not names.SEARCHING.isdisjoint(words) and button not in buttons_beside(box):
+        return False
     return not is_for_something_else and _form_of(button) in (None, _form_of(box))
 
 

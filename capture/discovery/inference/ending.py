@@ -23,7 +23,7 @@ LONGEST_LAG_SECONDS = 1  # a page may draw the last words this long after it has
 LEAST_COVER = 2  # a sign must stand through at least this many times as much of the writing as it misses
 SAFETY_FACTOR = 3  # the longest of a few test replies' pauses is far from the longest that will come
 LONGEST_WAIT_SECONDS = 60  # of stillness, that is asked of every later draw
-LATENESS_COST = 2.0  # on the scale of selectors.py; a sign that comes late misses a quick reply
+LATENESS_COST = 2.0  # on the scale of traits.py; a sign that comes late misses a quick reply
 SPLITTING_TAGS = ("pre", "table")  # these have buttons of their own, which say nothing about the reply
 
 

@@ -5,6 +5,7 @@ from ...trouble import SHORT_REPLY
 from ..page import names
 from ..page.selectors import Selector, given, matches_of
 from .anatomy import Anatomy
+from .answer import find_reader
 from .doubt import CannotTell
 from .ending import (
     Timeline,
@@ -16,9 +17,11 @@ from .ending import (
     seconds_to_outwait,
     timeline_of,
 )
-from .reading import Reader, find_reader, reader_of, reads_the_answer, touches_answer
+from .reading import Reader, reader_of, reads_the_answer
+from .removals import touches_answer
 from .sources import Sources, find_sources
 
+LINKS_WITHIN = ' a[href]:not([href^="#"])'
 Changes = dict[str, list[str] | str | float | None]  # by key; None takes the key out
 
 
@@ -88,16 +91,19 @@ def _source_changes(
     changes["cards"] = engine.cards + _css(cards)
     others = [each for each in sources.lists if each not in cards]
     # `citations` stands in place of the answer's links, so where it is set it has to name those too.
-    is_stale = bool(engine.citations) and not _matches_anything(given(engine.citations), anatomies)
-    has_links = any(
-        link.is_link for each in anatomies for passage in each.answer for link in passage.element.subtree()
-    )
-    if others or (is_stale and has_links):
-        answer = next(each for each in reader.answer if _matches_anything([each], anatomies)).css
-        whole = f":is({answer})" if "," in answer else answer
-        in_answer = f'{whole} a[href]:not([href^="#"])'
+    answer = next(each for each in reader.answer if _matches_anything([each], anatomies)).css
+    if others or (engine.citations and _loses_links(engine, answer, anatomies)):
+        in_answer = (f":is({answer})" if "," in answer else answer) + LINKS_WITHIN
         changes["citations"] = list(dict.fromkeys([*_css(others), in_answer, *engine.citations]))
     return changes
+
+
+def _loses_links(engine: PageEngine, answer: str, anatomies: list[Anatomy]) -> bool:
+    """Whether `citations` was meant to find the links in an answer, and no longer does."""
+    if answer not in engine.answer and any(each.endswith(LINKS_WITHIN) for each in engine.citations):
+        return True
+    written = (part for each in anatomies for passage in each.answer for part in passage.element.subtree())
+    return any(each.is_link for each in written) and not _matches_anything(given(engine.citations), anatomies)
 
 
 def _ending_changes(engine: PageEngine, timelines: list[Timeline]) -> Changes:

@@ -8,8 +8,9 @@ from ....queries.settings.pages import PageEngine
 from ...parsing.citations import FAVICON, LIST_ATTRIBUTE, LONGEST_CHIP, SOURCES_LABEL, URL_ATTRIBUTE
 from ..page import names
 from ..page.passages import is_markdown, passages_in
-from ..page.selectors import Form, Purpose, Selector, candidates, given, matches_of
+from ..page.selectors import Purpose, Selector, candidates, given, matches_of
 from ..page.snapshots import Element, lies_in, outermost
+from ..page.traits import Form
 from .anatomy import Anatomy
 from .doubt import CannotTell
 

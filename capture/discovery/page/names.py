@@ -40,7 +40,8 @@ LAYING_OUT = word_set(
     "log list thread conversation history turn row item card panel widget frame chip pill button btn"
 )
 PASSING_STATES = word_set(
-    "active focus focused hover empty blank selected current latest last first new open"
+    "state active focus focused hover empty blank selected current latest last first new open "
+    "done complete completed finished busy running streaming generating loading pending typing"
 )
 VOCABULARY = (
     CHATTING | TYPING | SENDING | ANSWERING | CONTENT | WORKING | FINISHED | REASONING | SUGGESTING

@@ -17,6 +17,7 @@ MARKDOWN_TAG = re.compile(
 )
 SPEAKER = re.compile(r"(you|user|me|human|assistant|bot|chatbot|ai|agent):", re.I)
 CLOCK = re.compile(r"\d{1,2}:\d\d(:\d\d)?( ?[ap]m)?", re.I)
+QUOTED_CHARACTERS = 60  # enough for a person to find the passage on the page
 LONGEST_INLINE_LABEL = 24  # characters; a name or a time
 
 
@@ -25,6 +26,10 @@ class Passage:
     element: Element  # the text is what it holds outside the passages within it
     text: str
     link_share: float  # of its characters
+
+    @property
+    def opening(self) -> str:
+        return self.text[:QUOTED_CHARACTERS]
 
 
 def letters(text: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import polars as pl
 
@@ -64,7 +64,7 @@ def fix(study: StudyFolder, name: str | None, question: str | None) -> pl.DataFr
         )
     prepare([engine])
     questions = [*([question] if question else []), *_open_questions(study)]
-    found = run_async(_repair(engine.name, engine.settings, questions))
+    found = run_async(_repair(engine, questions))
     if found.changes:
         set_keys(study.settings_file, ("engines", engine.name), found.changes)
         verdict = f"Set {', '.join(found.changes)}."
@@ -122,12 +122,12 @@ async def _login(name: str, engine: PageEngine) -> Path:
     return client.sign_in.path
 
 
-async def _repair(name: str, engine: PageEngine, questions: list[str]) -> "Repair":
-    from ....capture.browser.browsers import Browsers
+async def _repair(engine: Engine, questions: list[str]) -> "Repair":
+    from ....capture.browser.client import PageClient
     from ....capture.discovery.repair import repair
 
-    async with Browsers() as browsers:
-        return await repair(browsers, name, engine, questions)
+    async with clients([engine]) as ready:
+        return await repair(cast(PageClient, ready[engine.name]), questions)
 
 
 async def _check(engines: list[Engine], question: str) -> list[tuple[Any, ...]]:

@@ -120,7 +120,7 @@ def repair_all(cases, pages=None):
     """The whole repair, and then a question that it has not seen."""
 
     async def work(browsers, engine):
-        found = await repair(browsers, "chat", engine, QUESTIONS)
+        found = await repair(browsers.client("chat", engine), QUESTIONS)
         if not found.changes:
             return Repaired(found, None)
         return Repaired(

@@ -8,7 +8,8 @@ from driftfloor.capture.discovery.inference import composer
 from driftfloor.capture.discovery.inference.doubt import CannotTell
 from driftfloor.capture.discovery.page.names import is_lasting
 from driftfloor.capture.discovery.page.recorder import Recorder, number_of
-from driftfloor.capture.discovery.page.selectors import Form, Purpose, candidates
+from driftfloor.capture.discovery.page.selectors import Purpose, candidates
+from driftfloor.capture.discovery.page.traits import Form
 
 from tests.capture.browser.sites import Case
 from tests.capture.discovery.pages import in_one_browser
