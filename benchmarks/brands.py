@@ -3,13 +3,16 @@
 import sys
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
+from driftfloor.analysis.drift.monitoring.budget import level_of_look
 from driftfloor.analysis.measure.mentions import named_brands
 from driftfloor.analysis.stats.arrays import Array, one_thread, seeded
 from driftfloor.analysis.stats.rates.moves import Move, MoveKind, watch
 from driftfloor.analysis.stats.rates.steps import wave_by_wave
 from driftfloor.analysis.stats.rates.trend import FEWEST_WAVES, since_start
+from driftfloor.queries.settings.study import Settings
 from driftfloor.queries.settings.tracked import Brand
 
 from .pools import VENDORS, answers, show
@@ -91,12 +94,18 @@ def verdicts() -> None:
     show(f"A wave's verdict is `changed`: one brand, 20 questions, {TRIALS // 2} trials", rows)
 
 
+@cache
+def _levels(waves: int, gap_days: float) -> Array:
+    looks = (level_of_look(Settings(), ENGINES, [gap_days] * look) for look in range(1, waves))
+    return np.array([0, *looks])
+
+
 def alerts(hits: Array, calendar: str) -> list[Move]:
     """Those of one of eight engines that share a budget of one a year."""
     sittings, a_wave = CALENDARS[calendar]
     tally, waves_a_week = tallied(hits, a_wave), sittings // a_wave
     days = np.arange(len(tally)) * 7 // waves_a_week
-    levels = np.full(len(tally), 1 / (ENGINES * YEAR * waves_a_week))
+    levels = _levels(len(tally), 7 / waves_a_week)
     return [move for move in watch(tally, days, levels) if move.kind is MoveKind.NEW]
 
 

@@ -22,9 +22,9 @@ from .calls import Calls, CellCalls
 from .cell_history import CellWave, cell_steps, judge_cells
 from .contrast import Contrast
 from .enough import Differ
+from .monitoring.budget import engines_sharing
 from .monitoring.evidence import Evidence
 from .monitoring.monitor import Conclusion, Look, Monitor
-from .monitoring.periods import WINDOW
 from .monitoring.size import Unit
 from .monitoring.window import Window
 from .reasons import Reasoned, of_evidence, without_evidence
@@ -107,8 +107,7 @@ def judge(panels: Sequence[Panel], coverage: pl.DataFrame, settings: Settings) -
     tracks = {panel.engine: _Track(panel, settings) for panel in panels}
     for (order,), engines in coverage.group_by("order", maintain_order=True):
         present = [tracks[captured.engine].note(order, captured) for captured in rows_of(engines, Coverage)]
-        # Engines may keep different calendars, and share the budget all the same.
-        sharing = sum(track.last_order > order - WINDOW for track in tracks.values() if track.waves)
+        sharing = engines_sharing(coverage, order)
         tested = [each for track in present if (each := track.tested(order, sharing))]
         recent = adjusted_p_values([each.row.p_value for each in tested])
         anchored = adjusted_p_values([each.row.anchor_p_value for each in tested])
@@ -129,13 +128,12 @@ class _Track:
     def __init__(self, panel: Panel, settings: Settings) -> None:
         self.panel, self.settings = panel, settings
         self.waves: dict[int, Coverage] = {}  # by their order
-        self.last_order = -1
         self._days: dict[int, float] = {}
         self._monitor = Monitor(panel, settings, self._days)
         self._cell_changed_in = np.full(panel.cells.height, -1)  # the last wave in which each did
 
     def note(self, order: int, captured: Coverage) -> "_Track":
-        self.waves[order], self.last_order = captured, order
+        self.waves[order] = captured
         if captured.date:
             self._days[order] = captured.date.toordinal()
         return self

@@ -4,8 +4,12 @@ import datetime
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
+from ...queries.settings.study import Settings
+from ..drift.monitoring.budget import engines_sharing, level_of_look
+from ..drift.monitoring.periods import WEEK
 from ..rows import Interval
 from ..stats.arrays import Array
 from ..stats.rates.moves import MoveKind, watch
@@ -53,11 +57,11 @@ class MovedQuestion:
 
 
 def own_moves(
-    history: History, draws: pl.DataFrame, levels: Array
+    history: History, draws: pl.DataFrame, coverage: pl.DataFrame, settings: Settings
 ) -> Iterator[tuple[BrandMove, list[MovedQuestion]]]:
-    """`draws` are the engine's, as `arranged` gives them. `levels` has each point's share of the budget."""
+    """`draws` are the engine's, as `arranged` gives them. `coverage` is that of all engines."""
     waves, dates, is_provisional = (history.waves[name].to_list() for name in ("wave", "date", "provisional"))
-    for move in watch(history.tally, history.days, levels):
+    for move in watch(history.tally, history.days, _levels(history, coverage, settings)):
         place = history.group.names[0], history.engine, waves[move.found], dates[move.found]
         change, provisional = move.change, bool(is_provisional[move.found])
         row = BrandMove(
@@ -87,3 +91,13 @@ def own_moves(
             counts = mentions[0], answers[0], mentions[1], answers[1]
             questions.append(MovedQuestion(*place, intent, phrasing, text, *counts))
         yield row, questions
+
+
+def _levels(history: History, coverage: pl.DataFrame, settings: Settings) -> Array:
+    """Per point, its share of the budget that the own brands have together, or 0 if it is not tested."""
+    gaps = history.waves["date"].diff().dt.total_days().fill_null(WEEK).to_list()
+    levels = np.zeros(len(gaps))
+    for point, order in enumerate(history.waves["order"][1:], 1):
+        sharing = engines_sharing(coverage, order) * len(settings.own_brands)
+        levels[point] = level_of_look(settings, sharing, gaps[1 : point + 1])
+    return levels * history.is_tested

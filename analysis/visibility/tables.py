@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
 from ...queries.settings.study import Settings
@@ -11,8 +10,6 @@ from .. import schemas
 from ..coverage import Shortfall
 from ..measure.panel import Panel
 from ..rows import table_of
-from ..stats.arrays import Array
-from ..stats.rates.tally import waves_a_week
 from ..verdict import Verdict
 from .history import History, Trend, trends, wave_verdicts
 from .own_moves import own_moves
@@ -50,7 +47,7 @@ def rate_tables(
         judgements.append(_judgements(histories, settings.analysis.alpha))
         for history in histories:
             if history.group.own:
-                moves += own_moves(history, draws[panel.engine], _levels(history, coverage, settings))
+                moves += own_moves(history, draws[panel.engine], coverage, settings)
 
     judged = pl.concat([_judgements([], settings.analysis.alpha), *judgements])
     move_table = table_of((move for move, _ in moves), schemas.BRAND_MOVES)
@@ -63,14 +60,6 @@ def rate_tables(
         ),
         _conformed([_with_judgements(facts, Tracked.FACT, judged)], schemas.FACTS),
     )
-
-
-def _levels(history: History, coverage: pl.DataFrame, settings: Settings) -> Array:
-    """Per point, its share of the budget that the own brands have together."""
-    engines = history.waves.join(coverage.group_by("wave").len(), "wave", maintain_order="left")["len"]
-    days = history.days
-    looks = np.array([52 * waves_a_week(days[: point + 1]) for point in range(len(days))])
-    return history.is_tested / (engines.to_numpy() * looks * len(settings.own_brands))
 
 
 def _all_cells(panel: Panel, waves: pl.DataFrame, settings: Settings) -> pl.DataFrame:

@@ -39,7 +39,11 @@ def _engine_lines(engine: EngineDigest, latest: EngineVerdict, last_wave: str) -
     yield from detail_lines(latest)
     if switch := engine.browser_switch(latest.wave):
         yield f"  {browser_note(switch)}"
-    yield from rate_lines(engine.rates_moved_in(latest.wave), latest.verdict)
+    said_below = {move.row.brand for move in engine.own_moves if move.row.wave == latest.wave}
+    moved = [
+        rate for rate in engine.rates_moved_in(latest.wave) if not (rate.own and rate.name in said_below)
+    ]
+    yield from rate_lines(moved, latest.verdict)
     yield from brand_lines(engine)
     yield from cell_lines(engine.cells)
     if decided := engine.last_decided:

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+import polars as pl
+
 from ....queries.settings.study import Settings
-from .periods import WEEK
+from .periods import WEEK, WINDOW
 
 _DAYS_A_YEAR = 365.25
 FIRST_LOOKS = 4
@@ -13,6 +15,12 @@ _LATER_SHARE = 0.8
 """What the first looks take is saved from the others: 4 x 3 + 48 x 0.8 weeks are less than a year."""
 _WEAKEST_ALERT = 0.03
 """Just what four sittings against four can reach. With few engines and looks, the budget would allow more."""
+
+
+def engines_sharing(coverage: pl.DataFrame, order: int) -> int:
+    """How many share the budget at a wave. Engines may keep different calendars, and share it still."""
+    orders = coverage["order"]
+    return coverage["engine"].filter((orders > order - WINDOW) & (orders <= order)).n_unique()
 
 
 def level_of_look(settings: Settings, engines: int, gaps: Sequence[float]) -> float:

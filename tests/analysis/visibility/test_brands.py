@@ -212,3 +212,13 @@ def test_losing_the_long_answers_that_name_the_brand_is_no_move(tmp_path):
     assert result.brand_moves.is_empty()
     assert "changed" not in result.brands["verdict"]
     assert "falling" not in result.brands["trend"]
+
+
+@pytest.mark.parametrize(("budget", "alerts"), [(0.1, 0), (10, 1)])
+def test_the_budget_decides_how_clear_a_move_must_be(tmp_path, budget, alerts):
+    answers = frame(lambda *_: "None.", waves=6, intents=20, engines="abcd")
+    percent = pl.when(engine="a", wave="w6").then(61).otherwise(35)
+    named = pl.row_index().over("wave", "engine") * 37 % 100 < percent
+    answers = answers.with_columns(answer=pl.when(named).then(pl.lit("Acme")).otherwise("answer"))
+    study = study_of(tmp_path, answers, f"{OWN}[analysis]\nfalse_alerts_per_year = {budget}")
+    assert study.analyze().brands["alert"].sum() == alerts
