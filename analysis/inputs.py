@@ -4,11 +4,12 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
-from ..queries.draws import BATTERY_COLUMNS, IDENTITY
+from ..queries.draws import BATTERY_COLUMNS, DRAW, IDENTITY
+from . import schemas
 from .batteries.scores import Scores
 from .measure.measured import Measure, Measured, row_spans
 
@@ -49,6 +50,11 @@ class Inputs:
     preregistered: str | None = None  # the hash of the preregistration
     departures: Sequence[str] = ()
     scores: Scores | None = None  # of batteries
+    costs: pl.DataFrame = field(default_factory=lambda: schemas.COSTS.to_frame().drop("date"))
+    # The identity and `search_queries` of each answer that has any
+    searches: pl.DataFrame = field(
+        default_factory=lambda: DRAW.to_frame().select(*IDENTITY, "search_queries")
+    )
 
     @property
     def engines(self) -> list[str]:

@@ -27,6 +27,7 @@ from .result import Result
 from .rows import table_of
 from .stats.arrays import one_thread
 from .summary import summarise
+from .usage import cost_table, search_table
 from .visibility.screening import screened_for_rates
 from .visibility.shares import mention_table
 from .visibility.tables import RateTables, rate_tables
@@ -62,6 +63,8 @@ def analyze(inputs: Inputs, settings: Settings) -> Result:
         floors=floor_tables.floors,
         exclusions=_exclusions(inputs, floor_tables),
         coverage=coverage.drop("order"),
+        costs=cost_table(inputs),
+        searches=search_table(inputs),
         batteries=battery_tables(inputs.scores, coverage["wave"], settings) if inputs.scores else {},
         summary=summarise(floor_tables, coverage, inputs.set_aside.height, settings)
         | {"preregistered": inputs.preregistered, "departures": list(inputs.departures)},

@@ -28,6 +28,8 @@ class Result:
     floors: pl.DataFrame
     exclusions: pl.DataFrame
     coverage: pl.DataFrame
+    costs: pl.DataFrame
+    searches: pl.DataFrame
     summary: dict[str, Any]  # summary.json
     batteries: dict[str, pl.DataFrame] = field(default_factory=dict)
 

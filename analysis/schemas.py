@@ -159,6 +159,15 @@ COVERAGE = pl.Schema(
     | texts("shortfall", "shortfall_reason")
 )
 
+USAGE = (
+    counts("attempts", "input_tokens", "output_tokens", "searches")
+    | figures("dollars")
+    | counts("attempts_priced", "attempts_estimated")
+)
+COSTS = pl.Schema(texts("engine", "wave") | {"date": pl.Date} | USAGE)
+
+SEARCHES = pl.Schema(texts("engine", "wave") | {"date": pl.Date} | texts("search") | counts("answers"))
+
 EXCLUSIONS = pl.Schema(texts("wave", *CELL) | {"replicate": pl.Int32} | texts("reason"))
 
 COMPARED_ENGINES = pl.Schema(

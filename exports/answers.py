@@ -33,8 +33,8 @@ def write_answers(draws: pl.DataFrame, path: Path) -> None:
         if ending != ".csv":
             draws.write_ndjson(partial)
             return
-        if "citations" in draws:
-            lists = [None if links is None else json.dumps(links) for links in draws["citations"].to_list()]
-            draws = draws.with_columns(citations=pl.Series(lists, dtype=pl.String))
+        for column in draws.select(pl.col(pl.List(pl.String))):
+            lists = [None if texts is None else json.dumps(texts) for texts in column.to_list()]
+            draws = draws.with_columns(pl.Series(column.name, lists, pl.String))
         # The mark makes Excel read UTF-8, and the quotes keep outer spaces.
         guarded(draws).sink_csv(partial, include_bom=True, quote_style="non_numeric")

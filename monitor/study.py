@@ -292,12 +292,17 @@ class Study:
 
         return preregistering.preregister(self.folder, primary, amend, underpowered=underpowered)
 
-    def bundle(self, out: str | Path, texts: bool = False, evidence: bool = False) -> Path:
-        """Writes a folder to publish. Evidence shows the answers, so it brings their texts along."""
+    def bundle(
+        self, out: str | Path, texts: bool = False, evidence: bool = False, *, grounded: bool = False
+    ) -> Path:
+        """Writes a folder to publish. Evidence shows the answers, so it brings their texts along.
+
+        Both leave out the engines that are grounded in Google's search, unless `grounded` is set.
+        """
         from .operations.analysing import publishing
 
         return publishing.bundle(
-            self.folder, Path(out).expanduser().resolve(), texts=texts, evidence=evidence
+            self.folder, Path(out).expanduser().resolve(), texts=texts, evidence=evidence, grounded=grounded
         )
 
     def verify(self) -> pl.DataFrame:

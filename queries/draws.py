@@ -45,9 +45,25 @@ DRAW = pl.Schema(
         "battery": pl.String,  # the battery that the question belongs to; null for an ordinary question
         "battery_condition": pl.String,  # and the persona, "baseline" or "none" under which it was asked
         "browser": pl.String,  # "headless" or "windowed"; null for an API, and where it was not recorded
+        # What the attempt used. Each is null where it is not known, as for a page.
+        "input_tokens": pl.Int64,
+        "output_tokens": pl.Int64,
+        "searches": pl.Int64,
+        "search_queries": pl.List(pl.String),
+        "dollars": pl.Float64,
+        "price_basis": pl.String,  # a PriceBasis
     }
 )
 BATTERY_COLUMNS = ["battery", "battery_condition"]
+USAGE_COLUMNS = ["input_tokens", "output_tokens", "searches", "search_queries", "dollars", "price_basis"]
+
+
+class PriceBasis(StrEnum):
+    """Where an attempt's dollars come from."""
+
+    REPORTED = "reported"  # by the vendor, in its reply
+    STATED = "stated"  # by the user, as dollars_per_draw
+    LISTED = "listed"  # worked out from the usage and the vendor's list prices
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +99,12 @@ class Draw:
     battery: str | None = None
     battery_condition: str | None = None
     browser: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    searches: int | None = None
+    search_queries: list[str] | None = None
+    dollars: float | None = None
+    price_basis: str | None = None
 
     @property
     def identity(self) -> DrawIdentity:

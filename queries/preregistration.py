@@ -45,6 +45,12 @@ class Design:
     defaults: Statements = field(default_factory=dict)  # of [analysis], whose keys stand at the top
     table_defaults: dict[str, Statements] = field(default_factory=dict)  # by subject
     has_own_stopwords: bool = False
+    # By an engine's subject, the hashes that the first release gave to the same table of study.toml
+    same_setups: dict[str, Sequence[str]] = field(default_factory=dict)  # for the same answers
+    replaced_setups: dict[str, Sequence[str]] = field(default_factory=dict)  # for a request that has changed
+
+    def add_earlier_setups(self, engine: str, same: Sequence[str], replaced: Sequence[str]) -> None:
+        self.same_setups[f"engine {engine}"], self.replaced_setups[f"engine {engine}"] = same, replaced
 
     def add_table(self, subject: str, table: Section) -> None:
         self.statements[subject] = _values(table)
@@ -115,7 +121,7 @@ class Difference:
             return f"{self.subject} was removed"
         if len(f"{self.frozen}{self.now}") < _QUOTED_CHARACTERS:
             return f"{self.subject} went from {self.frozen} to {self.now}"
-        return f"{self.subject} was edited" if self.is_edit else f"{self.subject} changed with the method"
+        return f"{self.subject} was edited" if self.is_edit else f"{self.subject} changed"
 
 
 def differences(frozen: Statements, design: Design) -> list[Difference]:
@@ -127,8 +133,16 @@ def differences(frozen: Statements, design: Design) -> list[Difference]:
 
     found = []
     for subject in frozen | now:
+        before: Any
+        after: Any
         before, after = frozen.get(subject, ABSENT), now.get(subject, ABSENT)
-        if before != after and subject not in RULES and subject not in _RELEASED_RULES:
+        if any(before == after | {"setup": same} for same in design.same_setups.get(subject, ())):
+            continue
+        if before != after and any(
+            before == after | {"setup": replaced} for replaced in design.replaced_setups.get(subject, ())
+        ):
+            found.append(Difference(f"the request to {subject}", before, after, is_edit=False))
+        elif before != after and subject not in RULES and subject not in _RELEASED_RULES:
             found.append(Difference(subject, before, after, is_edit=subject not in ours))
     return found
 

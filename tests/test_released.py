@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from driftfloor.monitor import Study
 from driftfloor.queries.settings.study import Settings
-from driftfloor.waves.running.engines import setups
+from driftfloor.waves.running.engines import resolve, setups
 from polars.testing import assert_frame_equal
 
 from tests.support import DATA, run
@@ -120,7 +120,11 @@ def test_an_upgrade_alone_gives_no_engine_a_new_setup(expected):
     """A new hash would start each of the engine's questions anew."""
     released = json.loads((expected / "setups.json").read_bytes())
     settings = Settings.model_validate({"engines": {name: each["engine"] for name, each in released.items()}})
-    assert setups(settings) == {name: each["setup"] for name, each in released.items()}
+    changed = [name for name, setup in setups(settings).items() if setup != released[name]["setup"]]
+    # The one exception: the first release's request let Perplexity answer without searching.
+    assert changed == ["perplexity-api"]
+    earlier = resolve(settings)["perplexity-api"].as_first_released()
+    assert earlier.setup == released["perplexity-api"]["setup"]
 
 
 def test_an_edit_of_its_bundles_floors_is_found(tmp_path):

@@ -1,7 +1,7 @@
 """How far a study's capture has come."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -12,6 +12,7 @@ from .archive.draws import outcome_counts, waves
 from .archive.exclusions import in_force
 from .archive.reader import Reader
 from .citation_doubts import citation_doubts
+from .costs import MonthSoFar
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,10 @@ class Status:
     held_citations: pl.DataFrame  # per wave and engine: the `usual` links in an answer, and those `now`
     preregistered: str | None = None  # the hash of the preregistration
     departures: Sequence[str] = ()
+    # Per wave and engine that reports any usage: the columns of costs.csv
+    costs: pl.DataFrame = field(default_factory=pl.DataFrame)
+    month: MonthSoFar | None = None
+    caches: pl.DataFrame = field(default_factory=pl.DataFrame)  # per wave and engine: copies, replies
 
 
 _FAILED = ~pl.col("outcome").is_in(list(OBSERVED))

@@ -15,9 +15,13 @@ QUOTED_CHARACTERS = 300  # enough for a vendor's message, and not for a proxy's 
 LONGEST_WAIT_SECONDS = 30 * 86400  # no quota runs longer than a month, so more than this is a server's slip
 
 # An error can quote the question, so none of these is a phrase that a question would hold.
-_SPENT = re.compile(r"insufficient_quota|billing_error|Your credit balance is too low|PerDay")
+_SPENT = re.compile(
+    r"insufficient_quota|billing_error|Your credit balance is too low|PerDay|enforced_spend_limit_reached"
+    r"|reached your specified (workspace )?API usage limits|used all available credits"
+    r"|used all of the searches"
+)
 _BAD_KEY = re.compile(r"API_KEY_INVALID|API key not valid|authentication_error|Incorrect API key")
-_FILTERED = re.compile(r"content_filter|flagged_input")
+_FILTERED = re.compile(r'content_filter|flagged_input|"code":\s*"(invalid_prompt|bio_policy)"')
 _THROTTLED = re.compile(r'rate_limit|RESOURCE_EXHAUSTED|too_many_requests|"code":\s*"?429')
 
 
@@ -27,7 +31,7 @@ def refusal(status: int, text: str) -> Reading:
         outcome = Outcome.RATE_LIMITED
     elif status == 401 or _BAD_KEY.search(text):
         outcome = Outcome.LOGIN_REQUIRED
-    elif status in (400, 403) and _FILTERED.search(text):
+    elif status in (200, 400, 403) and _FILTERED.search(text):
         outcome = Outcome.NO_ANSWER  # about this one question, so the engine is not stopped
     elif status == 403:
         outcome = Outcome.BLOCKED
@@ -36,8 +40,14 @@ def refusal(status: int, text: str) -> Reading:
     else:
         outcome = Outcome.TIMED_OUT if status in (408, 504) else Outcome.ERROR
     with suppress(ValueError, LookupError, TypeError, RecursionError):
-        text = str(json.loads(text)["error"]["message"])
+        error = json.loads(text)["error"]
+        text = error if isinstance(error, str) else str(error["message"])
     return Reading(outcome, detail=f"HTTP {status}: {' '.join(text.split())[:QUOTED_CHARACTERS]}")
+
+
+def wants_max_completion_tokens(status: int, text: str) -> bool:
+    """Some of OpenAI's models refuse `max_tokens`, and name the key that has taken its place."""
+    return status == 400 and "max_completion_tokens" in text
 
 
 def is_final(status: int, text: str) -> bool:

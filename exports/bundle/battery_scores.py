@@ -47,8 +47,8 @@ def unfounded_scores(inputs: Inputs) -> Iterator[str]:
     """Names each stored response that its reply does not give, and each that is lacking."""
     for engine in inputs.engines:
         replies = inputs.of(engine).filter(question_kind() == QuestionKind.BATTERY)
-        if inputs.scores and replies.height:
-            yield from _unfounded(inputs.with_texts(replies), inputs.scores)
+        if inputs.scores and replies.height and "answer" in (replies := inputs.with_texts(replies)):
+            yield from _unfounded(replies, inputs.scores)
 
 
 def _unfounded(draws: pl.DataFrame, scores: Scores) -> Iterator[str]:

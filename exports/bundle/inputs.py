@@ -2,8 +2,9 @@
 
 import json
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -23,11 +24,12 @@ from .matrices import Matrices, write_matrices
 
 # Named one by one, so that a setting added later stays private until someone decides otherwise.
 _PUBLIC = {"study", "analysis", "brands", "facts", "events"}
-_OF_AN_ENGINE = {"preset", "model", "locale", "search", "max_tokens"}
+_OF_AN_ENGINE = {"preset", "model", "locale", "search", "max_tokens", "location"}
 
 
 @one_thread
-def write_inputs(folder: Path, inputs: Inputs, settings: Settings, *, texts: bool) -> None:
+def write_inputs(folder: Path, inputs: Inputs, settings: Settings, quoted: Collection[str]) -> None:
+    """`quoted` are the engines whose answers, citations and searches go in."""
     folder.mkdir()
     public = settings.model_dump(mode="json", include=_PUBLIC)
     public["analysis"]["meaning_model"] = without_folders(settings.analysis.meaning_model)
@@ -50,18 +52,23 @@ def write_inputs(folder: Path, inputs: Inputs, settings: Settings, *, texts: boo
     inputs.waves.write_parquet(folder / "waves.parquet")
     inputs.set_aside.write_parquet(folder / "set_aside.parquet")
     inputs.draws.select(*COLUMNS, "citations_unread").write_parquet(folder / "draws.parquet")
+    inputs.costs.write_parquet(folder / "costs.parquet")
+    inputs.searches.filter(pl.col("engine").is_in(list(quoted))).write_parquet(folder / "searches.parquet")
     # Files go by number, since an engine's name need not be a legal file name.
     for number, engine in enumerate(inputs.engines, 1):
         draws = arranged(inputs.of(engine))
         write_matrices(folder / f"matrices-{number}.npz", inputs.measured([draws]))
-        if texts:
+        if engine in quoted:
             inputs.with_texts(draws).select(IDENTITY + TEXTS).write_parquet(
                 folder / f"texts-{number}.parquet"
             )
 
 
-def has_texts(folder: Path) -> bool:
-    return (folder / "texts-1.parquet").exists()
+def engines_with_texts(folder: Path, engines: list[str]) -> list[str]:
+    """`engines` are all of the bundle's, in order."""
+    return [
+        engine for number, engine in enumerate(engines, 1) if (folder / f"texts-{number}.parquet").exists()
+    ]
 
 
 @contextmanager
@@ -70,9 +77,10 @@ def read_inputs(folder: Path, bundle_format: int) -> Iterator[tuple[Inputs, Sett
         return pl.scan_parquet(folder / f"{name}.parquet", glob=False)
 
     def with_texts(draws: pl.DataFrame) -> pl.DataFrame:
-        if not has_texts(folder):
+        quoted = set(draws["engine"].unique()).intersection(engines_with_texts(folder, list(numbers)))
+        if not quoted:
             return draws
-        texts = pl.concat(table(f"texts-{numbers[engine]}") for engine in draws["engine"].unique())
+        texts = pl.concat(table(f"texts-{numbers[engine]}") for engine in quoted)
         return draws.lazy().join(texts, IDENTITY, "left", maintain_order="left").collect()
 
     def stored(draws: pl.DataFrame) -> Iterator[Measured]:
@@ -95,16 +103,16 @@ def read_inputs(folder: Path, bundle_format: int) -> Iterator[tuple[Inputs, Sett
             )
             for engine, number in numbers.items()
         }
-        yield (
-            Inputs(
-                waves,
-                draws,
-                set_aside,
-                with_texts,
-                stored,
-                registration["preregistered"],
-                registration["departures"],
-                scores,
-            ),
-            settings,
+        inputs = Inputs(
+            waves,
+            draws,
+            set_aside,
+            with_texts,
+            stored,
+            registration["preregistered"],
+            registration["departures"],
+            scores,
         )
+        if bundle_format > 1:
+            inputs = replace(inputs, costs=table("costs").collect(), searches=table("searches").collect())
+        yield inputs, settings

@@ -24,7 +24,7 @@ from ..tables import SUMMARY
 from .battery_scores import forms_of, unfounded_scores
 from .checks import Check, CheckStatus, differs, not_checked, or_ok
 from .differences import TOLERANCE, check_summary, check_tables
-from .inputs import has_texts, read_inputs
+from .inputs import engines_with_texts, read_inputs
 from .manifest import INPUTS, MANIFEST, RESULTS, Manifest, checksums
 from .matrices import by_stored_path
 
@@ -92,11 +92,18 @@ def _replayed(folder: Path, manifest: Manifest) -> _Replay:
             tables = {"cells": floor.cells, "wave_pairs": floor.wave_pairs, "floors": floor.floors}
             stated = "are of an earlier method: the matrices, taken as stored, give only the floor tables"
             return _Replay(tables, None, [not_checked(INPUTS, stated)], inputs.preregistered)
-        if has_texts(folder):
+        if quoted := engines_with_texts(folder, inputs.engines):
             unfounded: list[str] = list(unfounded_scores(inputs))
-            result = analyze(_measured_again(inputs, settings, unfounded), settings)
+            result = analyze(_measured_again(inputs, settings, quoted, unfounded), settings)
             wrong = (differs(INPUTS, what) for what in sorted(unfounded))
             checks = or_ok(wrong, INPUTS, "the matrices follow from the answer texts")
+            if withheld := [engine for engine in inputs.engines if engine not in quoted]:
+                checks.append(
+                    not_checked(
+                        INPUTS,
+                        f"without their texts, the matrices of {', '.join(withheld)} are taken as stored",
+                    )
+                )
             if Channel.MEANING in settings.analysis.channels:
                 checks.append(not_checked(INPUTS, "the meaning channel's embeddings are taken as stored"))
         else:
@@ -112,11 +119,14 @@ def _replayed(folder: Path, manifest: Manifest) -> _Replay:
     return _Replay(result.tables, result.summary, checks, inputs.preregistered)
 
 
-def _measured_again(inputs: Inputs, settings: Settings, unfounded: list[str]) -> Inputs:
+def _measured_again(inputs: Inputs, settings: Settings, quoted: list[str], unfounded: list[str]) -> Inputs:
     """The same inputs. Each matrix that is read goes into `unfounded`, unless the texts give it."""
     from_texts = measure_by_kind(settings, forms_of(inputs.scores))
 
     def checked(draws: pl.DataFrame) -> Iterator[Measured]:
+        if draws["engine"][0] not in quoted:
+            yield from inputs.measure(draws)
+            return
         cells = draws.unique("cell", maintain_order=True).select("intent_id", "phrasing_id", "engine").rows()
         for cell, stored, fresh in zip(cells, inputs.measure(draws), from_texts(draws), strict=True):
             for path in _unequal_matrices(stored, fresh):

@@ -2,7 +2,7 @@
 
 import shutil
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -27,10 +27,12 @@ def write_bundle(
     copies: Mapping[Path, Path],
     *,
     texts: bool,
+    withheld: Collection[str] = (),
 ) -> None:
-    """`copies` maps a place in the bundle to the file that goes there."""
+    """`copies` maps a place in the bundle to the file that goes there. `withheld` engines get no texts."""
+    quoted = [engine for engine in inputs.engines if texts and engine not in withheld]
     with _filling(out) as folder:
-        write_inputs(folder / INPUTS, inputs, settings, texts=texts)
+        write_inputs(folder / INPUTS, inputs, settings, quoted)
         # From the published inputs, so that no table can quote or rest on anything that was held back.
         with read_inputs(folder / INPUTS, FORMAT) as published:
             result = analyze(*published)
@@ -45,6 +47,7 @@ def write_bundle(
             preregistered=bool(inputs.preregistered),
             versions=versions,
             texts=texts,
+            withheld=bool(withheld),
             evidence=evidence,
         )
         write_text(

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from dataclasses import is_dataclass
 from enum import IntEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -40,10 +41,14 @@ def say(text: str = "", *, err: bool = False) -> None:
 
 
 def say_json(value: Any) -> None:
-    """Frames become lists of rows."""
-    typer.echo(
-        json.dumps(value, indent=1, default=lambda v: v.to_dicts() if hasattr(v, "to_dicts") else str(v))
-    )
+    """Frames become lists of rows, and dataclasses become objects."""
+    typer.echo(json.dumps(value, indent=1, default=_plain))
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "to_dicts"):
+        return value.to_dicts()
+    return vars(value) if is_dataclass(value) else str(value)
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

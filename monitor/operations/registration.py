@@ -11,7 +11,7 @@ from ...queries.files import fingerprint, read_text
 from ...queries.preregistration import FILE, Design, Difference, design_of, differences, document
 from ...waves.archive.reader import Reader
 from ...waves.archive.records import PreregistrationEntry, WaveOpened
-from ...waves.running.engines import setups
+from ...waves.running.engines import resolve
 from ...waves.status import status
 from ..folder import StudyFolder
 
@@ -78,4 +78,9 @@ def registration(reader: Reader) -> Registration:
 def current_design(study: StudyFolder) -> Design:
     settings = study.settings
     scorings = {name: form.scoring for name, form in study.forms.items()}
-    return design_of(settings, study.questions, setups(settings), scorings, METHOD_VERSION)
+    engines = resolve(settings)
+    setups = {name: engine.setup for name, engine in engines.items()}
+    design = design_of(settings, study.questions, setups, scorings, METHOD_VERSION)
+    for name, engine in engines.items():
+        design.add_earlier_setups(name, engine.same_setups, [engine.as_first_released().setup])
+    return design

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..errors import BadInput
 from ..files import fingerprint
 from ..questions import QUESTION_LIMIT, BatteryCondition, Question
-from ..settings.apis import ApiEngine
+from ..settings.apis import takes_a_system_prompt
 from ..settings.batteries import Battery
 from ..settings.study import Settings
 from .items import LETTERS, Item, read_items
@@ -142,7 +142,7 @@ def _check_names(form: Form, settings: Settings, place: str) -> None:
 
 
 def battery_questions(forms: dict[str, Form], settings: Settings) -> list[Question]:
-    apis = tuple(name for name, engine in settings.engines.items() if isinstance(engine, ApiEngine))
+    apis = tuple(name for name, engine in settings.engines.items() if takes_a_system_prompt(engine))
     questions = []
     for form in forms.values():
         _audit(form)
@@ -182,7 +182,7 @@ def _audit(form: Form) -> None:
 
 def browser_notes(settings: Settings) -> list[str]:
     """What batteries can do on the study's browser engines, which have no system prompt."""
-    pages = [name for name, engine in settings.engines.items() if not isinstance(engine, ApiEngine)]
+    pages = [name for name, engine in settings.engines.items() if not takes_a_system_prompt(engine)]
     notes = []
     for name, battery in settings.batteries.items():
         asked = ", ".join(page for page in pages if battery.engines is None or page in battery.engines)

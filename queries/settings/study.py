@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
-from .apis import API_PRESETS, ApiEngine
+from .apis import API_PRESETS, ApiEngine, Budget
 from .batteries import Battery
 from .calendar import Alerts, Retention, Schedule
 from .pages import PageEngine
@@ -100,6 +100,7 @@ class Settings(Section):
     batteries: dict[Name, Battery] = Field(default={})
     schedule: Schedule = Field(default_factory=Schedule)
     alerts: Alerts = Field(default_factory=Alerts)
+    budget: Budget = Field(default_factory=Budget)
     evidence: Retention = Field(default_factory=Retention)
 
     @property

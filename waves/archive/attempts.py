@@ -62,3 +62,13 @@ def screenshots_last_taken_before(reader: Reader, moment: datetime) -> list[str]
         [moment.isoformat()],
     )
     return hashes.to_series().to_list()
+
+
+def engines_citing(reader: Reader, part: str) -> list[str]:
+    """Those that ever cited a link with this in it."""
+    found = reader._frame(
+        "SELECT DISTINCT engine FROM (SELECT engine, unnest(citations) AS link FROM all_draws) "
+        "WHERE contains(link, ?)",
+        [part],
+    )
+    return found.to_series().to_list()

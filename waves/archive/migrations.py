@@ -123,6 +123,14 @@ STEPS: list[list[NewTable | NewColumn | RecordsBecomeRows]] = [
         RecordsBecomeRows("scores", "battery_scores", _rows_of_released_scores()),
     ],
     [NewColumn("draws", "browser", "VARCHAR")],
+    [
+        NewColumn("draws", "input_tokens", "BIGINT"),
+        NewColumn("draws", "output_tokens", "BIGINT"),
+        NewColumn("draws", "searches", "BIGINT"),
+        NewColumn("draws", "search_queries", "VARCHAR[]"),
+        NewColumn("draws", "dollars", "DOUBLE"),
+        NewColumn("draws", "price_basis", "VARCHAR"),
+    ],
 ]
 
 

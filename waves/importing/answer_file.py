@@ -9,7 +9,7 @@ import polars as pl
 
 from ...capture.trouble import SHORT_REPLY, failure_in_reply
 from ...queries.batteries.released_ids import with_batteries_from_released_ids
-from ...queries.draws import BATTERY_COLUMNS, DRAW, PERIODS, WaveBy
+from ...queries.draws import BATTERY_COLUMNS, DRAW, PERIODS, USAGE_COLUMNS, WaveBy
 from ...queries.errors import BadInput
 from ...queries.outcomes import Outcome
 from ...queries.questions import HEADERS as QUESTION_HEADERS
@@ -23,6 +23,7 @@ from .citations import numbered_columns, read_citations
 from .earlier_imports import OF_DAYS, EarlierImports
 from .engine_names import with_engine_names
 from .repeats import one_row_per_answer, with_replicates, without_copies
+from .usage import read_usage, usage_columns
 
 ANSWER_LIMIT = 1_000_000  # characters: far above any real answer, so a longer one is a broken quote
 _KNOWN_AS = {
@@ -40,7 +41,7 @@ _KNOWN_AS = {
     "persona": "persona",
 }
 HEADERS = (
-    {name: [name] for name in [*DRAW, "excluded"] if name not in ("source", *BATTERY_COLUMNS)}
+    {name: [name] for name in [*DRAW, "excluded"] if name not in ("source", *BATTERY_COLUMNS, *USAGE_COLUMNS)}
     | QUESTION_HEADERS
     | {name: headers.split() for name, headers in _KNOWN_AS.items()}
 )
@@ -89,7 +90,7 @@ def read_answers(path: Path, options: ImportOptions, earlier: EarlierImports) ->
     if ours and table.unit == "line":
         table = replace(table, frame=unguarded(table.frame))
     if ours:
-        found |= _battery_columns(table)
+        found |= _battery_columns(table) | usage_columns(table)
 
     def column(name: str) -> pl.Expr:
         if name not in found:
@@ -108,6 +109,7 @@ def read_answers(path: Path, options: ImportOptions, earlier: EarlierImports) ->
         frame = frame.with_columns(captured_at=read_dates(table, found["captured_at"], options.dates))
     frame = frame.with_columns(
         pl.col("captured_at").cast(DRAW["captured_at"]),
+        *read_usage(table, found),
         citations=read_citations(table, found.get("citations")),
     )
     frame = _with_outcomes(table, _with_numbers(table, _with_identity(table, frame, found, options)))

@@ -5,12 +5,15 @@ Clients and parsers are imported where they are used, as most commands need only
 
 import shlex
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 
+from ...capture.api import presets as apis
 from ...capture.api import requests as api_requests
 from ...capture.browser import presets as pages
 from ...capture.reply import WALLS, Client, Reading
+from ...queries.errors import BadInput
 from ...queries.files import fingerprint
 from ...queries.outcomes import Outcome
 from ...queries.settings.apis import ApiEngine
@@ -27,6 +30,30 @@ class Engine:
     name: str
     settings: PageEngine | ApiEngine  # with a page's preset filled in
     setup: str
+    api: apis.Api | None = None  # None for a page
+
+    @classmethod
+    def of_api(cls, name: str, settings: ApiEngine, api: apis.Api) -> "Engine":
+        return cls(name, settings, fingerprint(api_requests.setup(api)), api)
+
+    @cached_property
+    def same_setups(self) -> tuple[str, ...]:
+        """Hashes that the first release gave to this same set-up."""
+        return tuple(map(fingerprint, api_requests.setups_with_flex(self.api))) if self.api else ()
+
+    def gave(self, setup: str | None) -> bool:
+        """Whether a draw with this hash, to which a persona's may be added, is of this set-up."""
+        return (setup or "").startswith((self.setup, *self.same_setups))
+
+    def as_first_released(self) -> "Engine":
+        if self.api and isinstance(self.settings, ApiEngine):
+            return self.of_api(self.name, self.settings, api_requests.as_first_released(self.api))
+        return self
+
+    def as_planned(self, setup: str) -> "Engine":
+        """A wave that was open during an upgrade is finished with the request that it began with."""
+        earlier = self.as_first_released()
+        return earlier if earlier.gave(setup) else self
 
     @property
     def concurrency(self) -> int:
@@ -49,9 +76,9 @@ class Engine:
         from ...capture.parsing import replies as page_replies
 
         try:
-            if isinstance(self.settings, ApiEngine):
-                return api_replies.read(evidence, api_requests.resolve(self.name, self.settings))
-            return page_replies.read(evidence, self.settings)
+            if isinstance(self.settings, PageEngine):
+                return page_replies.read(evidence, self.settings)
+            return api_replies.read(evidence, self.api or apis.resolve(self.name, self.settings))
         except Exception as error:  # one strange reply must not end the wave; its evidence is kept
             return Reading(Outcome.UNPARSED, detail=f"the evidence could not be read: {error!r:.200}")
 
@@ -87,17 +114,27 @@ def resolve(settings: Settings) -> dict[str, Engine]:
     engines = {}
     for name, given in settings.engines.items():
         if isinstance(given, ApiEngine):
-            engine, setup = given, api_requests.setup(api_requests.resolve(name, given))
+            engines[name] = Engine.of_api(name, given, apis.resolve(name, given))
         else:
-            engine = pages.resolve(name, given)
-            setup = pages.setup(engine)
-        engines[name] = Engine(name, engine, fingerprint(setup))
+            page = pages.resolve(name, given)
+            engines[name] = Engine(name, page, fingerprint(pages.setup(page)))
     return engines
 
 
 def setups(settings: Settings) -> dict[str, str]:
     """Each engine's hash of the settings that shape its answers."""
     return {name: engine.setup for name, engine in resolve(settings).items()}
+
+
+def same_setups(settings: Settings) -> dict[str, str]:
+    """For each hash that the first release gave to an engine's set-up, today's."""
+    hashes = {}
+    for name, given in settings.engines.items():
+        if isinstance(given, ApiEngine):
+            with suppress(BadInput):  # an engine that cannot be asked does not hold up an analysis
+                engine = Engine.of_api(name, given, apis.resolve(name, given))
+                hashes |= dict.fromkeys(engine.same_setups, engine.setup)
+    return hashes
 
 
 def prepare(engines: Sequence[Engine]) -> None:
@@ -121,7 +158,7 @@ async def clients(
             if isinstance(settings, ApiEngine):
                 from ...capture.api.client import ApiClient
 
-                ready[name] = ApiClient(api_requests.resolve(name, settings), settings.timeout_seconds)
+                ready[name] = ApiClient(engine.api or apis.resolve(name, settings))
             else:
                 from ...capture.browser.browsers import Browsers
 

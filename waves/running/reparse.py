@@ -11,6 +11,7 @@ from pathlib import Path
 
 import polars as pl
 
+from ...capture.api.presets import Api
 from ...capture.browser.presets import reading_rules
 from ...capture.reply import Reading
 from ...queries.draws import DRAW, Draw, draws_frame, draws_of
@@ -23,7 +24,8 @@ from ..archive.database import Archive
 from ..archive.draws import captured_draws, latest_answer_evidence
 from ..archive.evidence import EvidenceKind
 from ..archive.records import PagesReread
-from .draws import VERSION, with_reading
+from ..archive.usage import captured_attempts
+from .draws import VERSION, with_reading, with_usage
 from .engines import Engine
 from .progress import captured_waves
 
@@ -44,17 +46,23 @@ def reread_if_rules_changed(
         waves, latest = captured_waves(reader), latest_answer_evidence(reader)
     stale = {}
     for engine in engines:
-        if isinstance(engine.settings, PageEngine) and read_by.get(engine.name) != _rules(engine.settings):
+        if read_by.get(engine.name) != _rules(engine):
             stale[engine.name] = engine
             if page := saved_text(folder, latest.get(engine.name)):
-                _refuse_what_earlier_pages_cannot_follow(engine.name, engine.settings, page)
-                tell(f"Reading the saved pages of {engine.name} again, by today's rules.")
+                if isinstance(engine.settings, PageEngine):
+                    _refuse_what_earlier_pages_cannot_follow(engine.name, engine.settings, page)
+                saved = "replies" if engine.api else "pages"
+                tell(f"Reading the saved {saved} of {engine.name} again, by today's rules.")
     if stale:
         reparse(folder, stale, takewhile(lambda _: not stop.is_set(), waves))
 
 
-def _rules(engine: PageEngine) -> str:
-    return fingerprint([reading_rules(engine), VERSION])
+def _rules(engine: Engine) -> str:
+    if isinstance(engine.settings, PageEngine):
+        return fingerprint([reading_rules(engine.settings), VERSION])
+    from ...capture.api.replies import RULES
+
+    return fingerprint([RULES, VERSION])
 
 
 def _refuse_what_earlier_pages_cannot_follow(name: str, engine: PageEngine, latest: str) -> None:
@@ -85,14 +93,20 @@ def reparse(folder: Path, engines: dict[str, Engine], waves: Iterable[str]) -> p
         unread.discard(wave)
         with archive.read() as reader:
             draws = captured_draws(reader, wave, list(DRAW))
-        # A draw with no parser failed before there was anything to read, such as by timing out.
-        draws = draws.filter(pl.col("engine").is_in(list(engines))).drop_nulls(["parser", "evidence_sha256"])
-        for (name,), group in draws.group_by("engine", maintain_order=True):
-            read = list(_read_again(folder, engines[str(name)], draws_of(group)))
+        for name in sorted(set(draws["engine"]) & engines.keys()):
+            engine = engines[name]
+            if isinstance(engine.settings, PageEngine):
+                # A draw with no parser failed before there was anything to read, such as by timing out.
+                pages = draws.filter(engine=name).drop_nulls(["parser", "evidence_sha256"])
+                read = list(_read_pages_again(folder, engine, engine.settings, draws_of(pages)))
+            else:
+                with archive.read() as reader:
+                    attempts = captured_attempts(reader, wave, name)
+                read = list(_read_replies_again(folder, engine, attempts))
             if changed := [draw for result, draw in read if result == ReparseResult.CHANGED]:
                 archive.add_draws(draws_frame(changed))
-            tally = Counter(result for result, _ in read)
-            counts.append((wave, name, *(tally[result] for result in ReparseResult)))
+            if tally := Counter(result for result, _ in read):
+                counts.append((wave, name, *(tally[result] for result in ReparseResult)))
     if not unread:
         _note_rules(archive, engines, are_everywhere=True)
     archive.flush()
@@ -102,26 +116,20 @@ def reparse(folder: Path, engines: dict[str, Engine], waves: Iterable[str]) -> p
 
 def _note_rules(archive: Archive, engines: dict[str, Engine], *, are_everywhere: bool) -> None:
     for name, engine in engines.items():
-        if isinstance(engine.settings, PageEngine):
-            rules = _rules(engine.settings) if are_everywhere else None
-            archive.add(PagesReread(name, datetime.now(UTC), rules))
+        archive.add(PagesReread(name, datetime.now(UTC), _rules(engine) if are_everywhere else None))
 
 
-def _read_again(folder: Path, engine: Engine, draws: list[Draw]) -> Iterator[tuple[ReparseResult, Draw]]:
+def _read_pages_again(
+    folder: Path, engine: Engine, page: PageEngine, draws: list[Draw]
+) -> Iterator[tuple[ReparseResult, Draw]]:
     """The draws are one engine's in one wave."""
-    if not isinstance(engine.settings, PageEngine):
-        # A reply is read against its request, such as its token limit.
-        draws = [draw for draw in draws if (draw.setup or "").startswith(engine.setup)]
     found: list[tuple[Draw, Reading]] = []
     for draw in draws:
         if (text := saved_text(folder, draw.evidence_sha256)) is None:
             yield ReparseResult.EVIDENCE_LOST, draw
         else:
             found.append((draw, engine.read(text)))
-    if isinstance(engine.settings, PageEngine):
-        best = _best_of_pages(folder, engine.settings, found)
-    else:
-        best = [_reading_of(draw) if _is_lost(draw, today) else today for draw, today in found]
+    best = _best_of_pages(folder, page, found)
     for (draw, today), reading in zip(found, best, strict=True):
         if not _reads_as(draw, reading):
             new = with_reading(draw, reading)
@@ -150,10 +158,37 @@ def _best_of_pages(folder: Path, engine: PageEngine, found: list[tuple[Draw, Rea
         yield best
 
 
-def _is_lost(draw: Draw, today: Reading) -> bool:
-    """Whether an API's reply would lose its answer or its citations, under a dialect that it was not in."""
-    lost_answer = draw.outcome in OBSERVED and today.outcome in (Outcome.UNPARSED, Outcome.MISSING)
-    return lost_answer or bool(today.answer and draw.citations and not today.citations)
+def _read_replies_again(
+    folder: Path, engine: Engine, attempts: pl.DataFrame
+) -> Iterator[tuple[ReparseResult, Draw]]:
+    """Every attempt gets its usage. Only a draw's last is read for an answer, as only that is analysed."""
+    for draw, is_last in zip(draws_of(attempts.drop("is_last")), attempts["is_last"], strict=True):
+        if (text := saved_text(folder, draw.evidence_sha256)) is None:
+            yield ReparseResult.EVIDENCE_LOST, draw
+            continue
+        # A reply is read against its request, such as its token limit.
+        asked = engine.as_planned(draw.setup or "")
+        new, is_worse = draw, False
+        if is_last and draw.parser and asked.gave(draw.setup):
+            today = asked.read(text)
+            is_worse = draw.outcome in OBSERVED and today.outcome in (Outcome.UNPARSED, Outcome.MISSING)
+            if not (is_worse or _reads_as(draw, today)):
+                new = replace(with_reading(draw, today), parser=VERSION)
+        if asked.api and asked.gave(draw.setup):
+            new = _with_best_usage(new, text, asked.api)
+        elif asked.api and draw.input_tokens is None and draw.searches is None and draw.dollars is None:
+            # Of another set-up, so today's model and stated price say nothing about it.
+            new = _with_best_usage(new, text, replace(asked.api, model=None, dollars_per_draw=None))
+        if new != draw:
+            yield ReparseResult.CHANGED, replace(new, reading=draw.reading + 1)
+        elif is_last and draw.parser and asked.gave(draw.setup):
+            yield ReparseResult.NOT_BETTER if is_worse else ReparseResult.SAME, draw
+
+
+def _with_best_usage(draw: Draw, text: str, api: Api) -> Draw:
+    """A price that was known is never lost, as it would be when the price list drops an old model."""
+    new = with_usage(draw, text, api)
+    return replace(new, dollars=draw.dollars, price_basis=draw.price_basis) if new.dollars is None else new
 
 
 def _reading_of(draw: Draw) -> Reading:

@@ -24,11 +24,12 @@ from ..archive.database import Archive
 from ..archive.draws import captured_draws, latest_answer_evidence
 from ..archive.evidence import EvidenceKind
 from ..archive.records import EngineStopped, SittingFinished, StopCause
-from .draws import VERSION, planned_draw, storable, with_reading
+from .draws import VERSION, planned_draw, storable, with_reading, with_usage
 from .engines import Engine, clients
 from .progress import WaveProgress, captured_waves
 from .reparse import saved_text
 from .sitting import SETTLED, Halt, Pace, Sitting, cancel, may_be_a_questions_wall
+from .spending import Spending
 from .walls import Walls
 
 FLUSH_SECONDS = 5  # few batches pile up in this time, and the file is free for nearly all of it
@@ -57,6 +58,7 @@ class WaveRun:
     stop: threading.Event
     on_draws: Callable[[str, int], None]  # an engine, and how many of its draws are behind it
     tell: Callable[[str], None]
+    monthly_dollars: float | None = None
     _at_work: set[str] = field(default_factory=set)  # the engines that are in a sitting
 
     def __post_init__(self) -> None:
@@ -66,6 +68,7 @@ class WaveRun:
             today = asked_since(reader, self._midnight())
             # An engine that gave no answer in a whole wave may have changed its ways, and is learnt afresh.
             self._latest_evidence = latest_answer_evidence(reader, captured_waves(reader)[-2:])
+            self._spending = Spending(reader, self.engines, self.monthly_dollars, self.zone, self.now)
         self._earlier_draws = earlier
         self._asked_at = {
             engine.name: today.filter(engine=engine.name)["captured_at"].to_list() for engine in self.engines
@@ -184,6 +187,7 @@ class WaveRun:
             permit=partial(self._permit, engine),
             store=store,
             tell=self.tell,
+            must_go_singly=partial(self._spending.is_untried, engine),
         )
         async with AsyncExitStack() as stack:
             try:
@@ -221,7 +225,10 @@ class WaveRun:
             parser=None if capture.failure else VERSION,
             attempt=last.number + 1 if last else 1,
         )
+        if engine.api and capture.evidence is not None:
+            draw = with_usage(draw, capture.evidence, engine.api)
         self._archive.add_draws(draws_frame([draw]))
+        self._spending.settle(draw)
         self._last_attempts[draw.identity] = _Attempt(draw.attempt, draw.outcome)
         return reading
 
@@ -230,15 +237,17 @@ class WaveRun:
         return datetime.combine(today + timedelta(days_ahead), time(), self.zone)
 
     def _permit(self, engine: Engine) -> Halt | None:
-        """Counts a draw that is about to be asked, unless it would pass the engine's daily cap."""
+        """Counts a draw that is about to be asked, unless it would pass the daily cap or monthly limit."""
         if (cap := engine.settings.daily_cap) is None:
-            return None
+            return self._spending.reserve(engine)
         midnight = self._midnight()
         today = [at for at in self._asked_at[engine.name] if at >= midnight]
         self._asked_at[engine.name] = today
         if len(today) >= cap:
             wait = self._midnight(days_ahead=1).timestamp() - self.now().timestamp()
             return Halt(StopCause.DAILY_CAP, f"it has had its {cap:,} draws for today", wait)
+        if halt := self._spending.reserve(engine):
+            return halt
         today.append(self.now())
         return None
 
@@ -247,15 +256,18 @@ class WaveRun:
             return Halt(StopCause.UNPARSED, engine.why_not_ready, names_its_fix=True)
         # One wave never mixes two set-ups. One that has given no answer yet may still be corrected.
         observed = self._earlier_draws.filter(pl.col("outcome").is_in(OBSERVED), engine=engine.name)
-        if not observed["setup"].str.starts_with(engine.setup).all():
+        if not all(map(engine.gave, observed["setup"].unique())):
             return Halt(StopCause.EDITED, "its set-up in study.toml was edited during the wave")
         return None
 
     def _record_stop(self, engine: Engine, halt: Halt) -> None:
         stops = self.progress.stops[engine.name]
         rest = timedelta(seconds=halt.wait_seconds or 0)
-        if halt.cause != StopCause.DAILY_CAP:
-            rest = max(rest, RESTS_AFTER_STOPS[min(len(stops), len(RESTS_AFTER_STOPS) - 1)])
+        usual = RESTS_AFTER_STOPS[min(len(stops), len(RESTS_AFTER_STOPS) - 1)]
+        if halt.cause == StopCause.MONTHLY_LIMIT:
+            rest = min(rest, usual)  # looking again costs nothing, and the limit may have been raised
+        elif halt.cause != StopCause.DAILY_CAP:
+            rest = max(rest, usual)
         reason = f"{engine.name} stopped: {storable(halt.detail.rstrip('.'))}."
         if not halt.names_its_fix:
             reason += f" {engine.remedy(halt.cause)}"

@@ -21,6 +21,7 @@ UNPARSED_IN_A_ROW = 3  # a redesign does not pass, and each such draw has still 
 FIRST_BACKOFF_SECONDS = {Outcome.RATE_LIMITED: 10.0, Outcome.ERROR: 0.5}
 LONGEST_WAIT_SECONDS = 600  # an engine that asks for more is stopped, so that nobody sits watching it
 HALT_CHECK_SECONDS = 1  # a worker that is pausing notices this soon that another has halted
+TURN_CHECK_SECONDS = 0.05  # and one that waits for its turn, that the draw before it is stored
 
 # Asking again after a cut-off answer would keep only the short ones, and so bias the sample.
 SETTLED = (*OBSERVED, Outcome.TRUNCATED)
@@ -58,6 +59,7 @@ class Sitting:
     permit: Callable[[], Halt | None]  # asked before each draw
     store: Callable[[Question, Capture, float], Awaitable[Reading]]
     tell: Callable[[str], None]
+    must_go_singly: Callable[[], bool] = lambda: False
     attempts: Counter[Question] = field(default_factory=Counter)
     halt: Halt | None = None
     fruitless: Halt | None = None  # the halt that applies if the engine never replies properly
@@ -77,6 +79,9 @@ class Sitting:
         while self.queue and not self.halt:
             if (wait := self.pace.not_before - time.monotonic()) > 0:
                 await asyncio.sleep(min(wait, HALT_CHECK_SECONDS))
+                continue
+            if self._under_way and self.must_go_singly():
+                await asyncio.sleep(TURN_CHECK_SECONDS)
                 continue
             walls = self.pace.walls
             question = next((each for each in self.queue if each not in walls.suspects), None)

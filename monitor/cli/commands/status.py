@@ -5,6 +5,8 @@ _LATEST = 8
 
 def command(study: StudyOption = HERE, json: JsonOption = False) -> None:
     """Show waves, coverage, failures and the next sitting."""
+    from ....waves.costs import in_words
+
     opened = open_study(study)
     status, due = opened.status(), opened.next_sitting()
     if json:
@@ -18,6 +20,8 @@ def command(study: StudyOption = HERE, json: JsonOption = False) -> None:
         if shown == names
         else f"The latest {_LATEST} of {len(names)} waves (--json has all)": status.waves,
         "Failures": status.failures,
+        "Costs": in_words(status.costs),
+        "Replies that came from a cache, and count once": status.caches,
         "Imports": status.imports,
         "Set aside": status.exclusions,
         "Citations per answer that are held until a repair or `driftfloor confirm`": status.held_citations,
@@ -28,6 +32,8 @@ def command(study: StudyOption = HERE, json: JsonOption = False) -> None:
         if frame.height:
             say(f"{title}:")
             say_table(frame.columns, frame.rows())
+    if status.month:
+        say(status.month.worded())
     if status.preregistered:
         say(
             f"Preregistered as {status.preregistered[:12]}. Departures:{'' if status.departures else ' none'}"

@@ -13,6 +13,7 @@ NameOption = Annotated[
 def command(study: StudyOption = HERE, name: NameOption = None, json: JsonOption = False) -> None:
     """Capture a wave, or resume the unfinished one."""
     from ....queries.draws import WaveState
+    from ....waves.costs import worded
     from ....waves.running.loop import stop_signals
 
     with stop_signals() as stop:
@@ -31,6 +32,10 @@ def command(study: StudyOption = HERE, name: NameOption = None, json: JsonOption
         say(f"Wave {result.name} is {result.state}: {observed:,} of {planned:,} draws are archived.")
         table = coverage.drop("citations_unread")
         say_table(table.columns, table.iter_rows())
+        if any(result.costs.values()):
+            say(f"Cost: {'; '.join(f'{engine} {worded(cost)}' for engine, cost in result.costs.items())}.")
+        if result.month:
+            say(result.month.worded())
     for warning in result.warnings.values():
         say(f"Warning: {warning}", err=True)
     if result.state == WaveState.OPEN:

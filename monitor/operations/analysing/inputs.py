@@ -8,8 +8,11 @@ from ....analysis.pipeline import measure_by_kind
 from ....queries.draws import IDENTITY, in_wave_order
 from ....queries.errors import BadInput
 from ....queries.settings.study import Channel, Settings
+from ....waves import caches
 from ....waves.archive import draws as stored
+from ....waves.archive.usage import search_queries, usage_by_wave
 from ....waves.citation_doubts import citation_doubts, is_held
+from ....waves.running.engines import same_setups
 from ...folder import StudyFolder
 from ..registration import registration
 from .battery_scores import gather_scores
@@ -26,6 +29,10 @@ def gather_inputs(
         held = is_held(citation_doubts(reader))
         frozen, scores = registration(reader), gather_scores(reader, forms)
         departures = frozen.departures(study, reader)
+        costs, searches = usage_by_wave(reader).drop("draws_priced"), search_queries(reader)
+        all_waves, draws = _counting_copies_once(all_waves, draws, caches.cached_copies(reader, settings))
+    if renamed := same_setups(settings):
+        draws = draws.with_columns(pl.col("setup").str.replace_many(renamed))
     waves = _between(all_waves, first, last).select("wave", "engine", "order", "date", "planned", "state")
     if waves.height < all_waves.height:
         scores = scores and scores.within(waves["wave"].to_list())
@@ -51,7 +58,36 @@ def gather_inputs(
     if Channel.MEANING in settings.analysis.channels:
         embed = Meaning(settings.analysis.meaning_model, study.path, study.cache)
     measure = measure_by_kind(settings, forms, embed)
-    return Inputs(waves, draws, set_aside, with_texts, measure, frozen.hash, departures, scores)
+    return Inputs(
+        waves,
+        draws,
+        set_aside,
+        with_texts,
+        measure,
+        frozen.hash,
+        departures,
+        scores,
+        costs=costs.join(waves, ["wave", "engine"], "semi"),
+        searches=searches.join(draws, IDENTITY, "semi"),
+    )
+
+
+def _counting_copies_once(
+    waves: pl.DataFrame, draws: pl.DataFrame, copies: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """A cached copy is set aside, and is taken off its wave's plan, since nothing was lost with it."""
+    if copies.is_empty():
+        return waves, draws
+    marked = draws.join(
+        copies.with_columns(copy=pl.lit(caches.REASON)), IDENTITY, "left", maintain_order="left"
+    )
+    counted = waves.join(
+        copies.group_by("wave", "engine").len(), ["wave", "engine"], "left", maintain_order="left"
+    )
+    return (
+        counted.with_columns(planned=pl.col("planned") - pl.col("len").fill_null(0)).drop("len"),
+        marked.with_columns(excluded=pl.coalesce("excluded", "copy")).drop("copy"),
+    )
 
 
 def _check_facts(study: StudyFolder, settings: Settings, draws: pl.DataFrame) -> None:

@@ -1,16 +1,23 @@
 """Signing in to an engine, finding out why one does not work, and reading its evidence again."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import polars as pl
 
+from ....capture.api.presets import cautions
+from ....capture.api.prices import price_of
+from ....capture.api.usage import usage_of
 from ....capture.browser import chromium
+from ....capture.reply import Capture
+from ....queries.draws import PriceBasis
 from ....queries.errors import BadInput, DriftfloorError
 from ....queries.questions import read_questions
 from ....queries.settings.pages import PageEngine
 from ....queries.settings.writing import as_toml, set_keys
+from ....waves.costs import Money
 from ....waves.running.engines import Engine, clients, fix_command, prepare, resolve
 from ....waves.running.loop import run_async
 from ....waves.running.progress import captured_waves
@@ -18,6 +25,7 @@ from ....waves.running.reparse import reparse as read_again
 from ...folder import StudyFolder
 
 if TYPE_CHECKING:
+    from ....capture.browser.checkup import Check
     from ....capture.discovery.repair import Repair
 
 CHECKUP = {
@@ -131,7 +139,7 @@ async def _repair(engine: Engine, questions: list[str]) -> "Repair":
 
 
 async def _check(engines: list[Engine], question: str) -> list[tuple[Any, ...]]:
-    from ....capture.browser.checkup import Check, Checkup, check_page, reading_steps
+    from ....capture.browser.checkup import Check, Checkup, check_page
     from ....capture.browser.client import PageClient
 
     rows = []
@@ -145,8 +153,23 @@ async def _check(engines: list[Engine], question: str) -> list[tuple[Any, ...]]:
                 else:
                     async with client.visit() as visit:
                         capture = await visit.ask(question)
-                    checkup = Checkup(reading_steps(capture.failure or engine.read(capture.evidence or "")))
+                    checkup = Checkup(_api_steps(engine, capture))
         except DriftfloorError as error:  # such as a missing key, which must not hide the other engines
             checkup = Checkup([Check("set-up", False, str(error))])
         rows += [(engine.name, *step, checkup.screenshot) for step in checkup.steps]
     return rows
+
+
+def _api_steps(engine: Engine, capture: Capture) -> "list[Check]":
+    from ....capture.browser.checkup import Check, reading_steps
+
+    steps = reading_steps(capture.failure or engine.read(capture.evidence or ""))
+    if (api := engine.api) is None or isinstance(engine.settings, PageEngine):
+        return steps
+    if api.may_hide_citations:
+        steps = [step._replace(ok=True) if step.step == "citations" else step for step in steps]
+    if capture.evidence and not capture.failure:
+        price = price_of(usage_of(capture.evidence, api), api, datetime.now(UTC), was_served=True)
+        cost = price and Money(price.dollars, is_estimate=price.basis is not PriceBasis.REPORTED)
+        steps.append(Check("cost", True, cost.worded() if cost else "unknown; dollars_per_draw can state it"))
+    return steps + [Check(subject, True, text) for subject, text in cautions(engine.settings, api).items()]

@@ -4,7 +4,7 @@ import itertools
 import math
 import threading
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 
 import polars as pl
@@ -13,10 +13,13 @@ from ....analysis.drift.reasons import design_limit
 from ....queries.batteries.prompts import browser_notes
 from ....queries.draws import WaveState
 from ....queries.errors import BadInput
+from ....queries.settings.apis import ApiEngine
 from ....waves.archive.attempts import distinct_values, usual_seconds
 from ....waves.archive.evidence import expire_screenshots
 from ....waves.archive.records import WavePlan
+from ....waves.caches import Cache, caches
 from ....waves.citation_doubts import CitationDoubt, citation_doubts
+from ....waves.costs import Money, MonthSoFar, costs_of, dollars_per_draw
 from ....waves.running import engines
 from ....waves.running.loop import run_async
 from ....waves.running.progress import (
@@ -34,6 +37,7 @@ from ....waves.running.run import WaveRun
 from ...folder import StudyFolder
 from ...progress import AskingEnded, DrawsDone, Note, Progress
 from ..registration import registration
+from ..storing.spending import this_month
 
 _LONGEST_NAME = 100  # characters; a name heads rows and charts
 
@@ -46,6 +50,10 @@ class WaveResult:
     coverage: pl.DataFrame  # per engine: planned, observed, failed, citations_unread, not_asked
     held_citations: list[CitationDoubt]  # of the engines whose citations have vanished or thinned out
     walled: dict[str, list[str]]  # by engine, the questions that always draw a wall
+    costs: dict[str, Money | None] = field(default_factory=dict)  # by API engine; None where unknown
+    month: MonthSoFar | None = None
+    caches: list[Cache] = field(default_factory=list)
+    may_hide_citations: list[str] = field(default_factory=list)  # the engines in which that is no fault
 
     @property
     def stopped_citing(self) -> list[str]:
@@ -56,7 +64,7 @@ class WaveResult:
         """For each engine whose citations are in doubt, or that refuses a question: why, and what to do."""
         notes: dict[str, list[str]] = defaultdict(list)
         for engine, count in self.coverage.select("engine", "citations_unread").iter_rows():
-            if count:
+            if count and engine not in self.may_hide_citations:
                 notes[engine].append(
                     f"the citations of {count:,} answers could not be read, and count as missing. If "
                     f"`driftfloor doctor` misses sources, run `{engines.fix_command(engine)}` and then "
@@ -64,6 +72,8 @@ class WaveResult:
                 )
         for doubt in self.held_citations:
             notes[doubt.engine].append(doubt.worded())
+        for cache in self.caches:
+            notes[cache.engine].append(cache.worded())
         for engine, questions in self.walled.items():
             notes[engine].append(
                 f"it answers other questions, but puts up a wall for {', '.join(map(repr, questions))}. "
@@ -156,8 +166,23 @@ class Runner:
         guess = " (a guess, until each engine has been timed)" if new.setups.keys() - usual.keys() else ""
         return (
             f"Wave {new.name}: {sum(new.planned.values()):,} draws on {', '.join(new.setups)}, "
-            f"about {_duration(max(seconds))}{guess}.{notes}"
+            f"about {_duration(max(seconds))}{guess}.{notes}{self._cost_forecast(new)}"
         )
+
+    def _cost_forecast(self, new: WavePlan) -> str:
+        settings = self.study.settings
+        apis = [name for name in new.planned if isinstance(settings.engines[name], ApiEngine)]
+        if not apis:
+            return ""
+        with self.archive.read() as reader:
+            prices, month = dollars_per_draw(reader, settings), this_month(self.study, reader)
+        cost = Money.total(prices[name].times(new.planned[name]) if name in prices else None for name in apis)
+        if cost is None:
+            return ""
+        text = f"\nIt should cost {replace(cost, is_estimate=True).worded()}."
+        if month and month.limit and cost.dollars + (month.spent.dollars if month.spent else 0) > month.limit:
+            text += f" That is more than the month has left, so it may stop early. {month.worded()}"
+        return text
 
     def _mention_edits(self, frozen: WavePlan) -> None:
         settings = self.study.settings
@@ -169,8 +194,12 @@ class Runner:
         """Asks what can be asked now, and closes the wave if that was all."""
         settings, frozen = self.study.settings, under_way.plan
         known = engines.resolve(settings)
-        asked = [known[name] for name in under_way.unfinished() if name in known]
-        reread_if_rules_changed(self.study.path, asked, self.tell, self.stop)
+        asked = [
+            known[name].as_planned(frozen.setups[name]) for name in under_way.unfinished() if name in known
+        ]
+        reread_if_rules_changed(
+            self.study.path, [known[engine.name] for engine in asked], self.tell, self.stop
+        )
         engines.prepare(asked)
         planned = frozen.planned
         run = WaveRun(
@@ -183,6 +212,7 @@ class Runner:
             stop=self.stop,
             on_draws=lambda engine, done: self._progress(DrawsDone(engine, done, planned[engine])),
             tell=self.tell,
+            monthly_dollars=settings.budget.monthly_dollars,
         )
         try:
             run_async(run.capture())
@@ -198,11 +228,26 @@ class Runner:
             expire_screenshots(self.study.path, self.now() - timedelta(days))
 
     def result(self, frozen: WavePlan) -> WaveResult:
+        settings = self.study.settings
+        hiding = [
+            each.name
+            for each in engines.resolve(settings).values()
+            if each.api and each.api.may_hide_citations
+        ]
         with self.archive.read() as reader:
             state, counts = state_of(reader, frozen), coverage(reader, frozen)
             held = [doubt for doubt in citation_doubts(reader) if doubt.wave == frozen.name]
             return WaveResult(
-                frozen.name, state, frozen.deadline, counts, held, walled_questions(reader, frozen)
+                frozen.name,
+                state,
+                frozen.deadline,
+                counts,
+                held,
+                walled_questions(reader, frozen),
+                costs=costs_of(reader, frozen.name, settings),
+                month=this_month(self.study, reader),
+                caches=[cache for cache in caches(reader, settings) if cache.wave == frozen.name],
+                may_hide_citations=hiding,
             )
 
     def local(self, moment: datetime) -> str:

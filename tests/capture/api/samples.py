@@ -52,9 +52,14 @@ def perplexity(status="completed", **more):
     }
 
 
-def chat(ending="stop", content=f"<think>Hmm.</think>\n{TEXT}", cited=(A, B), refusal=None, **more):
+def chat(
+    ending="stop", content=f"<think>Hmm.</think>\n{TEXT}", cited=(A, B), refusal=None, span=(0, 8), **more
+):
     notes = [
-        {"type": "url_citation", "url_citation": {"url": url, "title": "", "start_index": 0, "end_index": 0}}
+        {
+            "type": "url_citation",
+            "url_citation": {"url": url, "title": "", "start_index": span[0], "end_index": span[1]},
+        }
         for url in cited
     ]
     message = {"role": "assistant", "content": content, "refusal": refusal, "annotations": notes}
@@ -145,6 +150,10 @@ ENDINGS = [
     ("openai", responses(parts=[{"type": "refusal", "refusal": "I cannot help with that."}]), "answered"),
     ("openai", responses("failed", error={"code": "server_error", "message": "Oops"}), "error"),
     ("openai", responses("failed", error={"code": "rate_limit_exceeded", "message": "Slow"}), "rate_limited"),
+    *(
+        ("openai", responses("failed", error={"code": code, "message": "No"}), "no_answer")
+        for code in ("invalid_prompt", "bio_policy")
+    ),
     ("openai", responses("cancelled"), "error"),
     ("openai", responses(parts=[]), "missing"),
     ("openrouter", chat("length"), "truncated"),
@@ -167,6 +176,7 @@ ENDINGS = [
             "request_too_large",
         )
     ),
+    ("gemini-api", gemini("CONTINUATION"), "truncated"),
     ("gemini-api", gemini("MAX_TOKENS"), "truncated"),
     *(
         ("gemini-api", gemini(ending), "no_answer")

@@ -1,15 +1,17 @@
 import json
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
 import pytest
 from driftfloor.capture.api import client
 from driftfloor.capture.api.errors import retry_after_seconds
+from driftfloor.capture.api.presets import resolve
 from driftfloor.capture.api.replies import read
-from driftfloor.capture.api.requests import request, resolve
+from driftfloor.capture.api.requests import request, setup
 from driftfloor.capture.private import secrets_file
 from driftfloor.queries.errors import BadInput
-from driftfloor.queries.settings.apis import API_PRESETS, ApiEngine
+from driftfloor.queries.settings.apis import ApiEngine
 from driftfloor.waves.running.loop import run_async
 from pydantic import ValidationError
 
@@ -35,7 +37,7 @@ def engine(preset, url="http://127.0.0.1:9", **keys):
 
 def once(api, system, seconds=60):
     async def run():
-        async with client.ApiClient(api, seconds).visit() as visit:
+        async with client.ApiClient(replace(api, timeout_seconds=seconds)).visit() as visit:
             return await visit.ask('Which "tool"?\n日本語', system)
 
     return run_async(run())
@@ -61,7 +63,7 @@ REQUESTS = {
 }
 
 
-@pytest.mark.parametrize("preset", API_PRESETS)
+@pytest.mark.parametrize("preset", samples.WHOLE)
 def test_each_preset_gives_prose_and_only_what_it_cited(server, preset):
     capture, reading = ask(server, preset, samples.WHOLE[preset], "Be brief.", max_tokens=77)
     redirects = [f"{samples.REDIRECT}0#driftfloor-domain=a.example", f"{samples.REDIRECT}2"]
@@ -82,7 +84,7 @@ def test_every_ending_has_an_outcome(preset, reply, outcome):
     assert bool(reading.answer) == (outcome == "answered")
 
 
-@pytest.mark.parametrize("preset", API_PRESETS)
+@pytest.mark.parametrize("preset", samples.WHOLE)
 @pytest.mark.parametrize(
     "text", ["", "<html>Sign in</html>", "{}", "[]", "null", '{"choices": 1}', "[" * 5000]
 )
@@ -152,6 +154,11 @@ def test_a_turn_that_never_ends_is_truncated(server):
         (403, {"metadata": {"flagged_input": "Raise my credit balance"}}, {}, "no_answer", "move on"),
         (422, {"input": "What is a credit balance?"}, {}, "error", "move on"),
         (400, {"reason": "Your credit balance is too low"}, {}, "rate_limited", "stop"),
+        (400, {"reason": "You have reached your specified API usage limits."}, {}, "rate_limited", "stop"),
+        (429, {"details": {"error_code": "enforced_spend_limit_reached"}}, {}, "rate_limited", "stop"),
+        (429, {"reason": "Your team has either used all available credits or"}, {}, "rate_limited", "stop"),
+        (400, {"code": "invalid_prompt"}, {}, "no_answer", "move on"),
+        (400, {"code": "bio_policy"}, {}, "no_answer", "move on"),
         (402, {}, {}, "rate_limited", "stop"),
         (400, {"type": "billing_error"}, {}, "rate_limited", "stop"),
         (429, {"code": "insufficient_quota"}, {}, "rate_limited", "stop"),
@@ -246,6 +253,8 @@ def test_params_merge_into_the_request():
         {"base_url": "http://me:secret@127.0.0.1/"},
         {"base_url": "http://127.0.0.1/?key=secret"},
         {"key_variable": "sk-secret"},
+        {"location": {"country": "UK"}},
+        {"location": {"timezone": "Berlin"}},
         {"params": {"stream": True}},
         {"params": {"since": datetime.now(UTC)}},
     ],
@@ -261,3 +270,81 @@ def test_what_a_preset_lacks_is_named():
         resolve("e", ApiEngine(preset="openai-compatible", model="m"))
     with pytest.raises(BadInput, match="no web search"):
         engine("openai-compatible", search=True)
+
+
+def test_a_model_that_refuses_max_tokens_gets_the_newer_key(server):
+    message = "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."
+    refused = (400, {"error": {"message": message}}, {})
+    _, reading = ask(
+        server,
+        "openai-compatible",
+        lambda sent: refused if "max_tokens" in sent.body else samples.chat(),
+        max_tokens=7,
+    )
+    assert reading.outcome == "answered"
+    assert [sent.body.get("max_completion_tokens") for sent in server.requests] == [None, 7]
+
+
+@pytest.mark.parametrize(
+    ("preset", "table"),
+    [
+        ("gemini-api", "generationConfig"),
+        ("gemini-interactions", "generation_config"),
+        ("mistral-api", "completion_args"),
+    ],
+)
+def test_the_temperature_goes_where_the_api_wants_it(preset, table):
+    body = request(engine(preset, max_tokens=5, params={"temperature": 0.3}), "q", None)[1]
+    assert "temperature" not in body and sorted(body[table].values()) == [0.3, 5]
+
+
+def test_a_reply_is_awaited_as_long_as_the_vendors_own_client_would():
+    assert [engine(preset).timeout_seconds for preset in ("openai", "perplexity-api")] == [600, 900]
+    assert engine("perplexity-api", timeout_seconds=600).timeout_seconds == 600
+
+
+def test_mistrals_announcement_of_a_search_is_no_part_of_the_answer():
+    reply = samples.mistral()
+    reply["outputs"].insert(0, {"type": "message.output", "content": "Let me look that up."})
+    assert read(json.dumps(reply), engine("mistral-api")).answer == TEXT
+
+
+PLACE = {"country": "DE", "region": "Bavaria", "city": "Munich"}
+
+
+def test_a_location_goes_on_the_search_tool_and_is_part_of_the_setup():
+    def tool(preset, **keys):
+        return request(engine(preset, **keys), "q", None)[1]["tools"][-1]
+
+    whole = PLACE | {"timezone": "Europe/Berlin"}
+    approximate = {"type": "approximate", **whole}
+    assert tool("openai", location=whole)["user_location"] == approximate
+    assert tool("anthropic", location=whole)["user_location"] == approximate
+    assert tool("openrouter", location=whole)["parameters"]["user_location"] == approximate
+    assert tool("perplexity-api", location=PLACE | {"country": "de"})["user_location"] == PLACE
+    own = {"tools": [{"type": "web_search", "search_context_size": "low"}]}
+    assert tool("openai", location=whole, params=own) == own["tools"][0] | {"user_location": approximate}
+    assert setup(engine("openai", location=PLACE)) != setup(engine("openai"))
+
+
+@pytest.mark.parametrize(
+    ("preset", "keys", "said"),
+    [
+        *(
+            (each, {}, "no field for a location")
+            for each in ("gemini-api", "gemini-interactions", "mistral-api", "xai", "openai-compatible")
+        ),
+        ("perplexity-api", {"location": {"timezone": "UTC"}}, "has no timezone"),
+        ("openai", {"search": False}, "search, which is off"),
+        ("openai", {"params": {"tools": [{"type": "code_interpreter"}]}}, "search, which is off"),
+    ],
+)
+def test_a_location_that_would_be_ignored_is_refused(preset, keys, said):
+    with pytest.raises(BadInput, match=said):
+        engine(preset, **{"location": PLACE} | keys)
+
+
+def test_the_flex_tier_is_sent_and_is_no_other_setup():
+    for preset, key in (("openai", "service_tier"), ("gemini-api", "serviceTier")):
+        flex = engine(preset, params={key: "flex"})
+        assert request(flex, "q", None)[1][key] == "flex" and setup(flex) == setup(engine(preset))

@@ -9,7 +9,7 @@ from .base import Record, StoredRecord
 
 @dataclass(frozen=True)
 class PagesReread(Record):
-    """An engine's saved pages were read again."""
+    """An engine's saved pages, or its API's replies, were read again."""
 
     KIND = "pages_reread"
 

@@ -163,6 +163,8 @@ class SittingFinished(Record):
 
 class StopCause(StrEnum):
     DAILY_CAP = "daily_cap"
+    MONTHLY_LIMIT = "monthly_limit"
+    COST_UNKNOWN = "cost_unknown"  # so that the monthly limit could not be kept
     EDITED = "edited"  # its set-up in study.toml, during the wave
     # The rest are the outcomes in which a draw can fail.
     LOGIN_REQUIRED = "login_required"
