@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from ..queries.draws import BATTERY_COLUMNS, DRAW, IDENTITY
+from ..queries.stock import STOCK_REPLIES
 from . import schemas
 from .batteries.scores import Scores
 from .measure.measured import Measure, Measured, row_spans
@@ -55,6 +56,7 @@ class Inputs:
     searches: pl.DataFrame = field(
         default_factory=lambda: DRAW.to_frame().select(*IDENTITY, "search_queries")
     )
+    stock_replies: pl.DataFrame = field(default_factory=STOCK_REPLIES.to_frame)
 
     @property
     def engines(self) -> list[str]:

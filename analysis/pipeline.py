@@ -61,6 +61,7 @@ def analyze(inputs: Inputs, settings: Settings) -> Result:
         cells=floor_tables.cells,
         wave_pairs=floor_tables.wave_pairs,
         floors=floor_tables.floors,
+        stock_replies=inputs.stock_replies,
         exclusions=_exclusions(inputs, floor_tables),
         coverage=coverage.drop("order"),
         costs=cost_table(inputs),

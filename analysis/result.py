@@ -27,6 +27,7 @@ class Result:
     wave_pairs: pl.DataFrame
     floors: pl.DataFrame
     exclusions: pl.DataFrame
+    stock_replies: pl.DataFrame
     coverage: pl.DataFrame
     costs: pl.DataFrame
     searches: pl.DataFrame

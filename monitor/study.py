@@ -6,7 +6,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import polars as pl
 
@@ -20,6 +20,7 @@ from ..waves.importing.answer_file import ImportOptions
 from ..waves.importing.answers import Imported
 from ..waves.status import Status
 from .folder import Clock, StudyFolder, system_clock
+from .operations import stock_replies
 from .operations.storing import confirming, draws, excluding, importing, starting, status
 from .progress import Progress
 
@@ -146,6 +147,14 @@ class Study:
     def confirm(self, engine: str, *, undo: bool = False) -> list[str]:
         """Says that an engine really cites less, so that its held citations count. Returns their waves."""
         return confirming.undo(self.folder, engine) if undo else confirming.confirm(self.folder, engine)
+
+    def stock_replies(self) -> pl.DataFrame:
+        """Each text that an engine gave to several questions, unlike its answers to them, with its `id`."""
+        return stock_replies.listed(self.folder)
+
+    def settle(self, reply_id: str, what: Literal["failure", "answer", "unsettled"]) -> pl.DataFrame:
+        """Says what a stock reply is, in all waves and variants. Only an answer counts in figures."""
+        return stock_replies.settle(self.folder, reply_id, what)
 
     def status(self) -> Status:
         """Waves, coverage against the plan, failures by cause, and departures from the preregistration."""

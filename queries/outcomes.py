@@ -13,6 +13,7 @@ class Outcome(StrEnum):
     TRUNCATED = "truncated"
     UNPARSED = "unparsed"  # the page or reply no longer fits the engine's description
     ERROR = "error"
+    STOCK_REPLY = "stock_reply"  # stored as answered, and held out when the archive is read; see waves/stock
     MISSING = "missing"  # never asked, or blank for no known reason
 
 

@@ -50,6 +50,8 @@ def write_inputs(folder: Path, inputs: Inputs, settings: Settings, quoted: Colle
     for name, value in (("settings", public), ("engines", engines), ("registration", registration)):
         (folder / f"{name}.json").write_bytes(as_json(value))
     inputs.waves.write_parquet(folder / "waves.parquet")
+    quote = pl.when(pl.col("engine").is_in(list(quoted))).then("text")
+    inputs.stock_replies.with_columns(text=quote).write_parquet(folder / "stock_replies.parquet")
     inputs.set_aside.write_parquet(folder / "set_aside.parquet")
     inputs.draws.select(*COLUMNS, "citations_unread").write_parquet(folder / "draws.parquet")
     inputs.costs.write_parquet(folder / "costs.parquet")
@@ -115,4 +117,5 @@ def read_inputs(folder: Path, bundle_format: int) -> Iterator[tuple[Inputs, Sett
         )
         if bundle_format > 1:
             inputs = replace(inputs, costs=table("costs").collect(), searches=table("searches").collect())
+            inputs = replace(inputs, stock_replies=table("stock_replies").collect())
         yield inputs, settings

@@ -10,6 +10,7 @@ from ...analysis.result import Result
 from ...analysis.rows import Interval, rows_of
 from ...analysis.verdict import Verdict
 from ...queries.draws import WaveState
+from ...queries.stock import StockReply, held_replies
 from .batteries import BatteryDigest, battery_digests
 from .engines import EngineDigest, engine_digests
 from .health import Health, LeftOut
@@ -74,6 +75,7 @@ class Digest:
     draws: int
     answers: int
     left_out: LeftOut
+    stock_replies: list[StockReply]  # that are held, in any wave; the commonest first
     one_sitting_caveat: str | None
     preregistered: str | None  # its hash
     departures: list[str]
@@ -92,11 +94,22 @@ class Digest:
             floor=FloorDigest.of(summary),
             draws=summary["records"],
             answers=summary["records"] - summary["draws_without_answer"],
+            stock_replies=held_replies(result.stock_replies),
             left_out=LeftOut.of(result.exclusions),
             one_sitting_caveat=summary["caveats"].get("one_sitting"),
             preregistered=summary["preregistered"],
             departures=summary["departures"],
         )
+
+    @property
+    def stock_replies_to_tell(self) -> list[StockReply]:
+        """Each text once: those of an engine's latest wave, and then the earlier ones that are unsettled."""
+        latest = {(engine.name, engine.capture.wave) for engine in self.engines}
+        told = {reply.id: reply for reply in self.stock_replies if (reply.engine, reply.wave) in latest}
+        for reply in self.stock_replies:
+            if not reply.settled:
+                told.setdefault(reply.id, reply)
+        return list(told.values())
 
     @property
     def judged(self) -> list[EngineDigest]:

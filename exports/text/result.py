@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ...analysis.drift.engines import EngineVerdict
+from ...queries.stock import warnings_of
 from ..digest.engines import EngineDigest
 from ..digest.study import Digest, FloorDigest
 from .batteries import battery_lines
@@ -100,6 +101,7 @@ def _capture_lines(digest: Digest) -> Iterator[str]:
             f"{engine.name}: the citations of {unread} answers could not be read, or are in doubt. "
             "See `driftfloor status`, and try `driftfloor doctor`."
         )
+    yield from warnings_of(digest.stock_replies_to_tell)
     if digest.judged and digest.one_sitting_caveat:
         yield digest.one_sitting_caveat
     for departure in digest.departures:

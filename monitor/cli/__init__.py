@@ -15,7 +15,7 @@ from .commands.compare import one_option_each
 from .common import Exit, say
 
 COMMANDS = """demo init wave import_ analyze status report compare export exclude login doctor reparse
-    confirm schedule plan preregister bundle verify"""
+    confirm stock schedule plan preregister bundle verify"""
 
 app = typer.Typer(
     help="Tells whether an answer engine really changed its answers, or just reworded them.",

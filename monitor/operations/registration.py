@@ -10,7 +10,7 @@ from ...queries.draws import WaveState
 from ...queries.files import fingerprint, read_text
 from ...queries.preregistration import FILE, Design, Difference, design_of, differences, document
 from ...waves.archive.reader import Reader
-from ...waves.archive.records import PreregistrationEntry, WaveOpened
+from ...waves.archive.records import PreregistrationEntry, StockReplySettled, WaveOpened
 from ...waves.running.engines import resolve
 from ...waves.status import status
 from ..folder import StudyFolder
@@ -62,6 +62,11 @@ class Registration:
                     f"wave {row['wave']} has {got} of {row['planned']} planned draws on {row['engine']}"
                 )
         found += [f"wave {each.wave} began late" for each in reader.records(WaveOpened) if each.late]
+        found += [
+            f"the stock reply {each.id} of {each.engine} was "
+            f"{f'settled as {each.settled}' if each.settled else 'unsettled'} on {each.recorded_at:%F}"
+            for each in reader.records(StockReplySettled)  # never quoted, as bundles list departures
+        ]
         return found + [
             f"set aside on {date}: {draws} ({why})" for _, date, draws, why in now.exclusions.rows()
         ]

@@ -21,6 +21,7 @@ from ...waves.archive.records import (
     EngineStopped,
     Recipients,
     Record,
+    StockReplySettled,
     StopCause,
     WaveEnded,
     WavePlan,
@@ -40,6 +41,7 @@ _LOGGED = (
     EngineStopped,
     WavesMissed,
     WaveReviewed,
+    StockReplySettled,
     Recipients,
     Alert,
     AlertSent,
@@ -70,6 +72,19 @@ class _Log:
     def undelivered(self) -> list[Alert]:
         done = {each.alert_key for each in self.records(AlertDone)}
         return list({alert.key: alert for alert in self.records(Alert) if alert.key not in done}.values())
+
+    @property
+    def unreviewed(self) -> list[str]:
+        """Settling a stock reply can change the verdict on a wave that had it, and on any later one."""
+        seen = {review.wave: review.settlements for review in self.records(WaveReviewed)}
+        waves, ended = [], set[str]()
+        for end in self.records(WaveEnded):
+            ended.add(end.wave)
+            unseen = self.records(StockReplySettled)[seen.get(end.wave, 0) :]
+            is_outdated = any(ended.intersection(settlement.waves) for settlement in unseen)
+            if self.is_news(end) and (end.wave not in seen or is_outdated):
+                waves.append(end.wave)
+        return waves
 
     def is_news(self, record: WaveEnded | EngineStopped) -> bool:
         """What happened before the scheduler first ran is not."""
@@ -128,8 +143,7 @@ class Alerter:
             log.add(Recipients(self._runner.now(), names, title))
 
     def _review(self, log: _Log) -> None:
-        reviewed = {review.wave for review in log.records(WaveReviewed)}
-        waves = [end.wave for end in log.records(WaveEnded) if log.is_news(end) and end.wave not in reviewed]
+        waves = log.unreviewed
         if not waves or self._runner.stop.is_set():
             return
         with self._runner.archive.read() as reader:
@@ -144,7 +158,7 @@ class Alerter:
             log.alert(news.of_own_brands(digest, wave))
         results.write(self._study, result, self._study.exports, report=True)
         for wave in waves:
-            log.add(WaveReviewed(wave, self._runner.now()))
+            log.add(WaveReviewed(wave, self._runner.now(), len(log.records(StockReplySettled))))
         self._runner.tell(f"Analysed wave {waves[-1]}; the report is {self._study.exports / 'report.html'}")
 
     def _deliver(self, log: _Log) -> bool:

@@ -13,6 +13,7 @@ from ...exports.text.verdicts import browser_note
 from ...queries.draws import WaveState
 from ...queries.errors import BadInput, DriftfloorError
 from ...queries.files import fingerprint
+from ...queries.stock import warnings_of
 from ...waves.archive.records import Audience, EngineStopped, WavesMissed
 from ..operations.capturing.runner import WaveResult
 
@@ -60,6 +61,9 @@ def of_capture(wave: WaveResult) -> Iterator[News]:
         )
         text = f"Wave {wave.name} closed as incomplete: {counts} draws. See `driftfloor status`."
         yield News(f"incomplete/{wave.name}", Audience.HEALTH, text)
+    for engine in dict.fromkeys(reply.engine for reply in wave.stock_replies):
+        lines = warnings_of([reply for reply in wave.stock_replies if reply.engine == engine])
+        yield News(f"stock/{wave.name}/{engine}", Audience.HEALTH, "\n".join(lines))
     for engine, text in wave.warnings.items():
         yield News(f"citations/{wave.name}/{engine}", Audience.HEALTH, f"In wave {wave.name}, {text}")
 

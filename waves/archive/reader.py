@@ -16,6 +16,7 @@ from .records import (
     ExclusionUndone,
     PreregistrationEntry,
     Readable,
+    StockReplySettled,
     StoredRecord,
     WaveEnded,
     WavePlan,
@@ -30,6 +31,7 @@ _RECORDS_BEHIND_RESULTS = (
     ExclusionUndone,
     PreregistrationEntry,
     CitationsConfirmed,
+    StockReplySettled,
 )
 
 

@@ -12,6 +12,7 @@ from ...queries.errors import BadInput
 from ...queries.files import fingerprint
 from ...queries.outcomes import Outcome
 from ...queries.questions import QUESTION_LIMIT
+from ...queries.stock import StockReply
 from ...queries.tabular.tables import trimmed
 from ..archive.attempts import attempt_count
 from ..archive.database import Archive
@@ -36,6 +37,7 @@ class Imported:
     understood: dict[str, dict[str, str]]  # per file: our column -> where it came from
     unused: dict[str, list[str]]  # per file: the headers that were not read
     draws: pl.DataFrame  # the new ones
+    stock_replies: Sequence[StockReply] = ()  # held in their waves; not sought in a dry run
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,12 @@ import polars as pl
 from ...queries.tabular.tables import Table, tidy
 
 _LINKS = pl.List(pl.String)
+_PLACEHOLDERS = ("", "null", "none", "nan", "na", "n/a", "-")
+
+
+def link_or_null(cell: pl.Expr) -> pl.Expr:
+    """For a column that has one link in each row."""
+    return pl.when(~cell.str.strip_chars().str.to_lowercase().is_in(_PLACEHOLDERS)).then(cell)
 
 
 def read_citations(table: Table, column: str | None) -> pl.Series:
@@ -44,12 +50,12 @@ def _from_numbered(table: Table) -> pl.Series:
     if not (numbered := numbered_columns(table)):
         return pl.repeat(None, table.frame.height, dtype=_LINKS, eager=True)
     return table.frame.select(
-        pl.concat_list(tidy(pl.col(key)) for key in numbered).list.drop_nulls()
+        pl.concat_list(link_or_null(tidy(pl.col(key))) for key in numbered).list.drop_nulls()
     ).to_series()
 
 
 def _links(text: str) -> list[str] | None:
-    if text.lower() in ("", "null", "none", "nan", "na", "n/a", "-"):
+    if text.lower() in _PLACEHOLDERS:
         return None
     if not text.startswith("["):
         links = [link for link in re.split(r"[,;|]?\s+|[,;|](?=https?:|www\.)", text) if link.strip(",;|")]

@@ -4,6 +4,7 @@ import polars as pl
 
 from ...queries.draws import DRAW
 from ...queries.tabular.tables import Table
+from .citations import link_or_null
 from .earlier_imports import OF_DAYS
 
 _CELL = ["engine", "intent_id", "phrasing_id", "question"]
@@ -24,7 +25,7 @@ REPLICATE_STEP = 100
 def one_row_per_answer(frame: pl.DataFrame) -> pl.DataFrame:
     """For trackers that repeat an answer once for each of its citations."""
     same = [*_MOMENT, "answer"]
-    links = pl.col("citation").drop_nulls().implode().over(same)
+    links = link_or_null(pl.col("citation")).drop_nulls().implode().over(same)
     return frame.with_columns(citations=links).unique(same, keep="first", maintain_order=True)
 
 

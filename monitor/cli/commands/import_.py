@@ -1,10 +1,14 @@
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from ....queries.errors import BadInput
 from ..common import HERE, JsonOption, StudyOption, open_study, say, say_json
+
+if TYPE_CHECKING:
+    from ....queries.stock import StockReply
 
 
 def command(
@@ -45,10 +49,22 @@ def command(
     )
     if json:
         described = {"files": result.files, "understood": result.understood, "unused": result.unused}
-        return say_json(described | {"dry_run": dry_run})
+        return say_json(
+            described | {"stock_replies": list(map(vars, result.stock_replies)), "dry_run": dry_run}
+        )
     for row in result.files.iter_rows(named=True):
         _show(row, result.understood[row["file"]], result.unused[row["file"]], dry_run)
+    _warn_of(result.stock_replies)
     say("Dry run: nothing was stored." if dry_run else "Next: `driftfloor analyze`.")
+
+
+def _warn_of(replies: "Sequence[StockReply]") -> None:
+    """Each text once, in the wave that had most of it."""
+    from ....queries.stock import warnings_of
+
+    first = {reply.id: reply for reply in reversed(replies)}
+    for line in warnings_of(sorted(first.values(), key=lambda reply: -reply.draws)):
+        say(f"Warning: {line}")
 
 
 def _show(row: dict[str, Any], understood: dict[str, str], unused: list[str], dry_run: bool) -> None:

@@ -13,6 +13,7 @@ NameOption = Annotated[
 def command(study: StudyOption = HERE, name: NameOption = None, json: JsonOption = False) -> None:
     """Capture a wave, or resume the unfinished one."""
     from ....queries.draws import WaveState
+    from ....queries.stock import warnings_of
     from ....waves.costs import worded
     from ....waves.running.loop import stop_signals
 
@@ -24,6 +25,7 @@ def command(study: StudyOption = HERE, name: NameOption = None, json: JsonOption
             vars(result)
             | {
                 "held_citations": list(map(vars, result.held_citations)),
+                "stock_replies": list(map(vars, result.stock_replies)),
                 "stopped_citing": result.stopped_citing,
             }
         )
@@ -36,7 +38,7 @@ def command(study: StudyOption = HERE, name: NameOption = None, json: JsonOption
             say(f"Cost: {'; '.join(f'{engine} {worded(cost)}' for engine, cost in result.costs.items())}.")
         if result.month:
             say(result.month.worded())
-    for warning in result.warnings.values():
+    for warning in [*result.warnings.values(), *warnings_of(result.stock_replies)]:
         say(f"Warning: {warning}", err=True)
     if result.state == WaveState.OPEN:
         say(
@@ -46,5 +48,5 @@ def command(study: StudyOption = HERE, name: NameOption = None, json: JsonOption
         )
     elif result.state == WaveState.INCOMPLETE:
         say("`driftfloor status` gives the causes of the failures.", err=True)
-    if result.state != WaveState.COMPLETE:
+    if result.state != WaveState.COMPLETE or result.stock_replies:
         raise typer.Exit(Exit.INCOMPLETE)

@@ -23,6 +23,7 @@ from ....queries.settings.study import Settings
 from ....waves.importing.answer_file import ImportOptions
 from ....waves.importing.answers import prepare
 from ...folder import StudyFolder
+from ..stock_replies import held_beside_baseline
 from .inputs import gather_inputs
 
 
@@ -40,7 +41,7 @@ class Choice:
 def compare(study: StudyFolder, choice: Choice, min_effect: float) -> Comparison:
     settings = study.settings
     later = gather_inputs(study, settings)
-    earlier = _pinned(choice.baseline, later) if choice.baseline else later
+    earlier, later = _with_pinned(choice.baseline, study, later) if choice.baseline else (later, later)
     if choice.event:
         if choice.before or choice.after or choice.baseline or choice.engines:
             raise BadInput(
@@ -104,8 +105,14 @@ def _check_controls(event: str, topics: set[str], settings: Settings) -> None:
         )
 
 
-def _pinned(path: Path, study: Inputs) -> Inputs:
+def _with_pinned(path: Path, study: StudyFolder, later: Inputs) -> tuple[Inputs, Inputs]:
+    """Stock replies are sought over both sides, since either may hold the answers that show one up."""
     draws = prepare([path], ImportOptions(), None).draws.filter(pl.col("excluded").is_null())
+    draws, own = held_beside_baseline(study, draws, later.draws)
+    return _pinned(draws, later), replace(later, draws=own)
+
+
+def _pinned(draws: pl.DataFrame, study: Inputs) -> Inputs:
     waves = draws.group_by("wave", "engine", maintain_order=True).agg(started_at=pl.min("captured_at"))
     waves = in_wave_order(waves).with_columns(planned=None, state=pl.lit(WaveState.IMPORTED.value))
     return replace(

@@ -7,6 +7,7 @@ from ....analysis.measure.meaning import Meaning
 from ....analysis.pipeline import measure_by_kind
 from ....queries.draws import IDENTITY, in_wave_order
 from ....queries.errors import BadInput
+from ....queries.outcomes import Outcome
 from ....queries.settings.study import Channel, Settings
 from ....waves import caches
 from ....waves.archive import draws as stored
@@ -15,6 +16,7 @@ from ....waves.citation_doubts import citation_doubts, is_held
 from ....waves.running.engines import same_setups
 from ...folder import StudyFolder
 from ..registration import registration
+from ..stock_replies import found_in, with_held_outcome
 from .battery_scores import gather_scores
 
 
@@ -25,7 +27,8 @@ def gather_inputs(
     archive, forms = study.archive, study.forms
     with archive.read() as reader:
         all_waves = in_wave_order(stored.waves(reader))
-        draws = stored.listed(reader, [*COLUMNS, "excluded"])
+        stock = found_in([reader], settings)
+        draws = with_held_outcome(stored.listed(reader, [*COLUMNS, "excluded"]), stock.held)
         held = is_held(citation_doubts(reader))
         frozen, scores = registration(reader), gather_scores(reader, forms)
         departures = frozen.departures(study, reader)
@@ -69,6 +72,7 @@ def gather_inputs(
         scores,
         costs=costs.join(waves, ["wave", "engine"], "semi"),
         searches=searches.join(draws, IDENTITY, "semi"),
+        stock_replies=stock.replies.filter(pl.col("wave").is_in(set(waves["wave"]))),
     )
 
 
@@ -76,6 +80,7 @@ def _counting_copies_once(
     waves: pl.DataFrame, draws: pl.DataFrame, copies: pl.DataFrame
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """A cached copy is set aside, and is taken off its wave's plan, since nothing was lost with it."""
+    copies = copies.join(draws.filter(outcome=Outcome.STOCK_REPLY.value), IDENTITY, "anti")  # those are lost
     if copies.is_empty():
         return waves, draws
     marked = draws.join(

@@ -14,6 +14,7 @@ from ....queries.batteries.prompts import browser_notes
 from ....queries.draws import WaveState
 from ....queries.errors import BadInput
 from ....queries.settings.apis import ApiEngine
+from ....queries.stock import StockReply, counted_as_failed, held_replies
 from ....waves.archive.attempts import distinct_values, usual_seconds
 from ....waves.archive.evidence import expire_screenshots
 from ....waves.archive.records import WavePlan
@@ -37,6 +38,7 @@ from ....waves.running.run import WaveRun
 from ...folder import StudyFolder
 from ...progress import AskingEnded, DrawsDone, Note, Progress
 from ..registration import registration
+from ..stock_replies import found_in
 from ..storing.spending import this_month
 
 _LONGEST_NAME = 100  # characters; a name heads rows and charts
@@ -54,6 +56,7 @@ class WaveResult:
     month: MonthSoFar | None = None
     caches: list[Cache] = field(default_factory=list)
     may_hide_citations: list[str] = field(default_factory=list)  # the engines in which that is no fault
+    stock_replies: list[StockReply] = field(default_factory=list)  # `coverage` counts them as failed
 
     @property
     def stopped_citing(self) -> list[str]:
@@ -237,17 +240,25 @@ class Runner:
         with self.archive.read() as reader:
             state, counts = state_of(reader, frozen), coverage(reader, frozen)
             held = [doubt for doubt in citation_doubts(reader) if doubt.wave == frozen.name]
+            stock = found_in([reader], settings).replies.filter(wave=frozen.name)
+            # A notice that comes again and again is no cache.
+            troubled = {reply.engine for reply in held_replies(stock)}
             return WaveResult(
                 frozen.name,
                 state,
                 frozen.deadline,
-                counts,
+                counted_as_failed(counts, stock, "observed"),
                 held,
                 walled_questions(reader, frozen),
                 costs=costs_of(reader, frozen.name, settings),
                 month=this_month(self.study, reader),
-                caches=[cache for cache in caches(reader, settings) if cache.wave == frozen.name],
+                caches=[
+                    cache
+                    for cache in caches(reader, settings)
+                    if cache.wave == frozen.name and cache.engine not in troubled
+                ],
                 may_hide_citations=hiding,
+                stock_replies=held_replies(stock),
             )
 
     def local(self, moment: datetime) -> str:

@@ -19,6 +19,8 @@ def all_draws(study: StudyFolder) -> pl.DataFrame:
 
 
 def outcome_named(name: str | None) -> Outcome | None:
+    if name == Outcome.STOCK_REPLY:
+        raise BadInput("A stock reply is stored as answered. `Study.stock_replies()` lists them.")
     if name not in (None, *Outcome):
         raise BadInput(f"outcome is {name!r}. Use one of: {', '.join(Outcome)}.")
     return Outcome(name) if name else None

@@ -16,7 +16,7 @@ from scipy import stats
 from statsmodels.regression.linear_model import OLS
 
 from benchmarks import alarms, pools
-from tests.answers import frame, prose, study_of, verdicts
+from tests.answers import WORDS, frame, prose, study_of, verdicts
 from tests.support import DATA, run
 
 
@@ -168,7 +168,9 @@ def test_a_possible_change_is_confirmed_by_the_next_wave_and_never_rewritten(tmp
 
 def test_collapsed_noise_and_a_new_model_name_are_told(tmp_path):
     answers = frame(
-        lambda rng, wave, *_: {"model": f"m{wave}"} | ({"answer": "One line."} if wave == 2 else {})
+        lambda rng, wave, intent, _: (
+            {"model": f"m{wave}"} | ({"answer": WORDS[intent * 9]} if wave == 2 else {})
+        )
     )
     shown = run("analyze", "--study", study_of(tmp_path, answers).path).stdout
     assert "noise collapsed: 8" in shown

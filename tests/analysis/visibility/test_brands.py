@@ -200,7 +200,7 @@ def test_a_wave_that_is_mostly_lost_has_no_rate_and_is_passed_over(tmp_path):
 def test_losing_the_long_answers_that_name_the_brand_is_no_move(tmp_path):
     def answer(rng, wave, intent, _):
         if rng.random() > 0.4:
-            return "Any of them will do."
+            return "Any one."
         return (
             {"answer": None, "outcome": "timed_out"}
             if wave > 4

@@ -175,10 +175,8 @@ def test_findings_and_health_go_to_their_own_recipients_once(server, inbox, tmp_
 
     def reply(request):
         if study.time < at(26, 0):
-            return chat(f"Plannery suits small teams best, reason {request.number % 3}")
-        return chat(
-            f"Taskwren wins everything nowadays, cause {request.number % 3}", annotations=[{"type": "new"}]
-        )
+            return chat(f"Plannery, reason {request.number % 3}")
+        return chat(f"Taskwren, cause {request.number % 3}", annotations=[{"type": "new"}])
 
     server.reply = reply
     tables = server.api(extra="concurrency = 4") + weekly(0) + '[alerts]\nhealth = "ops"\nfindings = "client"'

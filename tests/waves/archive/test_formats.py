@@ -17,6 +17,7 @@ from driftfloor.queries.batteries.released_ids import (
 from driftfloor.queries.draws import BATTERY_COLUMNS, DRAW, Draw, QuestionKind, WaveState, question_kind
 from driftfloor.queries.outcomes import OBSERVED, Outcome
 from driftfloor.queries.questions import BatteryCondition, Question
+from driftfloor.queries.stock import Settled
 from driftfloor.waves.archive import connections, migrations, records
 from driftfloor.waves.archive.attempts import every_attempt
 from driftfloor.waves.archive.battery_scores import SCORES, every_score, scores_per_import
@@ -188,7 +189,7 @@ STORED = [
         ISO,
         {"first_due": ISO, "count": 2, "catch_up_wave": "w", "next_due": None},
     ),
-    (records.WaveReviewed("w", AT), "reviewed", "w", {}),
+    (records.WaveReviewed("w", AT, 2), "reviewed", "w", {"settlements": 2}),
     (
         records.Recipients(AT, {records.Audience.HEALTH: "ops"}, "T"),
         "recipients",
@@ -215,6 +216,12 @@ STORED = [
         "citations_confirmed",
         "e",
         {"waves": ["w"], "stands": True},
+    ),
+    (
+        records.StockReplySettled("id", AT, "e", Settled.ANSWER, "t", "q", "T", ["w"]),
+        "stock_reply_settled",
+        "id",
+        {"engine": "e", "settled": "answer", "text": "t", "question": "q", "quote": "T", "waves": ["w"]},
     ),
     (records.ExclusionUndone(1, AT), "exclusion_undone", "1", {}),
     (records.PreregistrationEntry(1, AT, {"design": {}}), "preregistration", "1", {"design": {}}),

@@ -5,7 +5,7 @@ Those names are the archive's format and never change. A name that is added late
 
 from .base import Readable, Record, StoredRecord
 from .design import Exclusion, ExclusionRule, ExclusionUndone, PreregistrationEntry
-from .readings import CitationsConfirmed, PagesReread
+from .readings import CitationsConfirmed, PagesReread, StockReplySettled
 from .scheduler import (
     Alert,
     AlertDone,
@@ -35,6 +35,7 @@ __all__ = [
     "Recipients",
     "Record",
     "SittingFinished",
+    "StockReplySettled",
     "StopCause",
     "StoredRecord",
     "WaveEnded",

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Self
 
+from ....queries.stock import Settled
 from .base import Record, StoredRecord
 
 
@@ -42,3 +43,37 @@ class CitationsConfirmed(Record):
     @classmethod
     def from_stored(cls, stored: StoredRecord) -> Self:
         return cls(stored.key, stored.recorded_at, stored.body["waves"], stored.body["stands"])
+
+
+@dataclass(frozen=True)
+class StockReplySettled(Record):
+    """A person says what a stock reply is. The latest word on it holds."""
+
+    KIND = "stock_reply_settled"
+
+    id: str
+    recorded_at: datetime
+    engine: str
+    settled: Settled | None  # None takes the earlier word back
+    text: str  # by which its variants are known, together with the words of its `question`
+    question: str
+    quote: str
+    waves: list[str]  # that had it then
+
+    def to_stored(self) -> StoredRecord:
+        body = {
+            "engine": self.engine,
+            "settled": self.settled,
+            "text": self.text,
+            "question": self.question,
+            "quote": self.quote,
+            "waves": self.waves,
+        }
+        return StoredRecord(self.id, self.recorded_at, body)
+
+    @classmethod
+    def from_stored(cls, stored: StoredRecord) -> Self:
+        body = stored.body
+        settled = Settled(body["settled"]) if body["settled"] else None
+        described = body["text"], body["question"], body["quote"], body["waves"]
+        return cls(stored.key, stored.recorded_at, body["engine"], settled, *described)

@@ -70,13 +70,14 @@ class WaveReviewed(Record):
 
     wave: str
     recorded_at: datetime
+    settlements: int = 0  # of stock replies, by then
 
     def to_stored(self) -> StoredRecord:
-        return StoredRecord(self.wave, self.recorded_at, {})
+        return StoredRecord(self.wave, self.recorded_at, {"settlements": self.settlements})
 
     @classmethod
     def from_stored(cls, stored: StoredRecord) -> Self:
-        return cls(stored.key, stored.recorded_at)
+        return cls(stored.key, stored.recorded_at, stored.body.get("settlements", 0))
 
 
 class Audience(StrEnum):
