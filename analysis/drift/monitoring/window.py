@@ -60,4 +60,4 @@ class Sign(NamedTuple):
     view: View
     onset: Onset
     shares: Array  # per cell: how much of the move is its own
-    is_shared: bool  # whether it is one move of all the cells, or else each cell's own
+    is_shared: bool  # whether it rests on all the cells together, or else on those that went furthest
