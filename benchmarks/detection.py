@@ -18,6 +18,7 @@ from driftfloor.queries.settings.study import Settings
 from skbio import DistanceMatrix
 from skbio.stats.distance import permanova
 
+from .per_draw import hamming
 from .pools import PLAMO, RINNA, RINNA_LATER, VENDORS, answers, edited, pool, show
 
 SETTINGS = Settings.model_validate({"brands": VENDORS})
@@ -59,12 +60,8 @@ class Trials:
         draws = arranged(pl.concat(side.with_columns(order=n) for n, side in enumerate((before, after))))
         self.cells = []
         for cell, measured in zip(draws.partition_by("cell"), measure(draws, SETTINGS), strict=True):
-            letters = (
-                np.array(cell["answer"].str.head(200).to_list(), "<U200").view(np.uint32).reshape(-1, 200)
-            )
-            hamming = (letters[:, None] == letters).mean(axis=2)
             words = measured.similarities[TEXT][square(np.arange(cell.height))]
-            self.cells.append((cell["slot"].to_numpy(), int((cell["order"] == 0).sum()), words, hamming))
+            self.cells.append((cell["slot"].to_numpy(), int((cell["order"] == 0).sum()), words, hamming(cell["answer"])))
 
     def _rows(self, cell: int, rng: np.random.Generator) -> Array:
         slots, old, _, _ = self.cells[cell]
@@ -96,9 +93,9 @@ class Trials:
             [matrix[np.ix_(rows, rows)] for matrix in self.cells[cell][2:]]
             for cell, rows in self._draw(36, rng)
         ]
-        jaccard, hamming = np.array(drawn).transpose(1, 0, 2, 3)
+        jaccard, kernels = np.array(drawn).transpose(1, 0, 2, 3)
         moved = np.array([moves(matrix, SPLITS) for matrix in jaccard])
-        mmd = quadratic(2 * SPLITS - 1, hamming)  # at equal sizes, MMD squared up to a constant and a factor
+        mmd = quadratic(2 * SPLITS - 1, kernels)  # at equal sizes, MMD squared up to a constant and a factor
         dealt = np.hstack([np.zeros((36, 1), int), rng.integers(len(SPLITS), size=(36, 1999))])
         totals = [np.take_along_axis(statistic, dealt, axis=1).sum(axis=0) for statistic in (moved, mmd)]
         # One PERMANOVA: a sitting is a sample, and its cells' squared Jaccard distances add up.

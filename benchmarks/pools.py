@@ -21,6 +21,7 @@ FILES = {"local_model": ROOT / "tests/data/local_model.csv"} | {
     name: ROOT.parent / "shared/data" / name / f"{name}.csv.gz"
     for name in ("pfgen_ja", "geo_probe", "novelty_bench")
 }
+FILES |= {name: ROOT.parent / f"shared/data/pfgen_versions/{name}.csv.gz" for name in ("mistral", "llm-jp")}
 RINNA, RINNA_LATER, PLAMO = "2024-08-11", "2024-08-13", "2025-02-12"
 VENDORS = {name: {"domains": [f"{name.lower()}.com"]} for name in ("Asana", "Trello", "ClickUp", "Basecamp")}
 
