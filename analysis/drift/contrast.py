@@ -27,7 +27,7 @@ from ..stats.discrepancy import (
 )
 from ..stats.intervals import Estimate, combined, tabulated
 from ..stats.splits import all_splits, distinct_splits, quadratic, random_splits
-from .shape import shape_of, whitening
+from .shape import outline_of, shape_of, whitening
 
 MOST_SPLITS = 2000
 """Beyond these, splits are sampled. It is enough for p to pass 0.05 among a hundred engines."""
@@ -101,11 +101,13 @@ class Contrast:
         return {view: self.panel.likeness(view, self.slots, self.use) for view in wanted}
 
     def features(self, view: View) -> Values:
-        if view is not views.SHAPE:
+        if view not in (views.SHAPE, views.OUTLINE):
             return self.panel.features(view, self.slots, self.use)
         likeness = [self.likeness[view] for view in (views.TEXT, views.OPENING)]
         values, there = shape_of(self.features(views.LENGTH), self.features(views.STYLE), likeness)
         centred = centred_in_groups(values, there).astype(np.float32)
+        if view is views.OUTLINE:
+            return Values(outline_of(centred), there)
         rows = centred.reshape(there.size, -1).astype(np.float64)
         return Values(centred @ whitening(rows.T @ rows / max(there.sum(), 1)), there)
 
@@ -139,7 +141,7 @@ class Contrast:
     def _excess_by_view(self) -> dict[View, Array]:
         """One figure per split."""
         tested = [view for view in self.views if view.tests_engines]
-        matrices = self.unit_matrices([*tested, views.SHAPE] if views.TEXT in tested else tested)
+        matrices = self.unit_matrices([*tested, views.SHAPE, views.OUTLINE] if views.TEXT in tested else tested)
         if not matrices:
             return {}
         statistics = quadratic(self.splits, np.array(list(matrices.values())))  # views x splits

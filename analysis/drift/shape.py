@@ -14,6 +14,9 @@ _MAIN_WEIGHT = 2
 """Length and typical text come first, and count double: they moved in every real change that was tried."""
 _RIDGE = 0.3
 """Keeps a combination of numbers that happened not to vary from being blown up."""
+_OUTLINE = 3  # length, and how typical in text and in opening
+_OUTLINE_DAMPING = 0.3
+"""A cell is divided by its own spread plus this many mean spreads, so that a calm one is not blown up."""
 
 
 def shape_of(length: Values, style: Values, likeness: Sequence[Values]) -> Values:
@@ -23,6 +26,13 @@ def shape_of(length: Values, style: Values, likeness: Sequence[Values]) -> Value
     there = length.there & (others > 0)
     parts = [length.values, text, opening, style.values / (views.STYLE.byte_scale or 1)]
     return Values(np.concatenate(parts, axis=2, dtype=np.float32) * there[..., None], there)
+
+
+def outline_of(centred: Array) -> Array:
+    """From shapes less their cell's mean: the numbers before the style, each in its cell's own scale."""
+    outline = centred[..., :_OUTLINE]
+    spread = np.sqrt((outline**2).sum(axis=1, keepdims=True))
+    return ratio(outline, spread + _OUTLINE_DAMPING * spread.mean(axis=0), 0)
 
 
 def whitening(covariance: Array) -> Array:

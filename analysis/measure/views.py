@@ -74,6 +74,8 @@ PRESENCE = View("presence", Form.FEATURES, Channel.PRESENCE, is_share=True, ordi
 # How long an answer is, in what style, and how typical of its cell.
 # It depends on the sittings compared, and is not stored.
 SHAPE = View("shape", Form.FEATURES, Channel.TEXT, tests_cells=False)
+# The same without the style, and scaled cell by cell. With few sittings, it sees some changes sooner.
+OUTLINE = View("outline", Form.FEATURES, Channel.TEXT, tests_cells=False)
 
 # Only for the brands' table.
 POSITION = View("position", Form.FEATURES, tests_engines=False, tests_cells=False)
