@@ -61,7 +61,9 @@ class Trials:
         self.cells = []
         for cell, measured in zip(draws.partition_by("cell"), measure(draws, SETTINGS), strict=True):
             words = measured.similarities[TEXT][square(np.arange(cell.height))]
-            self.cells.append((cell["slot"].to_numpy(), int((cell["order"] == 0).sum()), words, hamming(cell["answer"])))
+            self.cells.append(
+                (cell["slot"].to_numpy(), int((cell["order"] == 0).sum()), words, hamming(cell["answer"]))
+            )
 
     def _rows(self, cell: int, rng: np.random.Generator) -> Array:
         slots, old, _, _ = self.cells[cell]

@@ -71,4 +71,7 @@ def powers(name: str, trials: int) -> list[dict[str, object]]:
 
 if __name__ == "__main__":
     count = int(sys.argv[1]) if sys.argv[1:] else 200
-    show(f"Share with p <= 0.05, by intents ({count} trials)", (row for name in PAIRS for row in powers(name, count)))
+    show(
+        f"Share with p <= 0.05, by intents ({count} trials)",
+        (row for name in PAIRS for row in powers(name, count)),
+    )

@@ -141,7 +141,9 @@ class Contrast:
     def _excess_by_view(self) -> dict[View, Array]:
         """One figure per split."""
         tested = [view for view in self.views if view.tests_engines]
-        matrices = self.unit_matrices([*tested, views.SHAPE, views.OUTLINE] if views.TEXT in tested else tested)
+        matrices = self.unit_matrices(
+            [*tested, views.SHAPE, views.OUTLINE] if views.TEXT in tested else tested
+        )
         if not matrices:
             return {}
         statistics = quadratic(self.splits, np.array(list(matrices.values())))  # views x splits

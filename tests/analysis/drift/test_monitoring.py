@@ -1,5 +1,7 @@
 """The monitor's parts, each against something independent."""
 
+import itertools
+
 import numpy as np
 import pytest
 from driftfloor.analysis.drift.contrast import Contrast
@@ -57,6 +59,11 @@ def test_a_year_of_looks_spends_about_the_budget_on_any_calendar(gap):
     assert 0.8 < spent < 1.03
 
 
+def test_waves_minutes_apart_count_as_weekly_at_first_and_then_share_their_day():
+    levels = [level_of_look(SETTINGS, 1, [0] * looks) for looks in (8, 15)]
+    assert levels == pytest.approx([0.8 * 7 / 365.25, 0.8 / 16 / 365.25])
+
+
 def test_a_step_is_the_likeness_within_less_that_between(tmp_path):
     answers = frame(lambda rng, wave, intent, _: prose(rng, intent, wave), intents=3)
     step = Periods(panel_of(tmp_path, answers), SETTINGS).step((0,), (1,))
@@ -90,3 +97,22 @@ def test_history_tells_turnover_from_change_in_any_two_sides(tmp_path):
         alone.contrast.effect(views.TEXT).value, abs=1e-4
     )
     assert weigh(panel, [6], [7], SETTINGS, 0.05, earlier=range(6)) is None
+
+
+@pytest.mark.parametrize(
+    ("engines", "expected"), [("a", ["changed", "no_change_found"]), ("abcdefgh", ["possible", "changed"])]
+)
+def test_the_worked_example_of_the_manual(tmp_path, engines, expected):
+    named = np.array([[0, 1, 1, 0, 2, 1], [4, 3, 5, 2, 5, 4], [4, 4, 4, 3, 5, 4]])
+    turn = itertools.count()
+
+    def answer(rng, wave, intent, engine):
+        return "Acme." if (next(turn) + intent) % 5 < named[(wave - 1) * (engine == "a"), intent] else "None."
+
+    answers = frame(answer, waves=3, intents=6, engines=engines)
+    result = study_of(tmp_path, answers, "[analysis]\nchannels = ['brands']\n[brands.Acme]").analyze()
+    own = result.verdicts.filter(engine="a")
+    assert own["verdict"].to_list() == expected
+    assert (own["evidence_p"][0], own["size"][0], own["size_unit"][0]) == (0.00794, 0.6, "share")
+    assert (own["size_low"][0], own["size_high"][0]) == pytest.approx((0.45, 0.75), abs=0.005)
+    assert shared_move_p((named[1] - named[0])[:, None] / 5) == pytest.approx(stats.t.sf(8.1, 5), rel=0.03)
