@@ -1,4 +1,4 @@
-"""Replicates that a search engine, or a vendor in front of it, served from a cache.
+"""Replies that a search engine, or a vendor in front of it, served from a cache.
 
 Copies are one answer, and not several that agree. Left in, they would make a perfect floor, above which any
 fresh answer is a change. So each counts once. An engine that does not search may simply be deterministic.
@@ -14,7 +14,7 @@ from ..queries.settings.study import Settings
 from .archive.reader import Reader
 from .archive.usage import replies_of_search_engines
 
-REASON = "a cached copy of another replicate"
+REASON = "a cached copy of an earlier reply"
 SEARCH_PAGES = ("google-ai-mode", "google-ai-overview", "perplexity")  # an API's draws say if they searched
 LEAST_CHARACTERS = 80  # an answer of one short sentence can be written twice alike
 # Of the longer answers that could be copies. From here on, short answers and absent ones are cached as well.
@@ -30,7 +30,7 @@ class Cache:
 
     def worded(self) -> str:
         return (
-            f"{self.copies:,} of its {self.replies:,} replies are exact copies of another replicate, so they "
+            f"{self.copies:,} of its {self.replies:,} replies are exact copies of earlier ones, so they "
             "came from a cache. Each counts once, which leaves less to tell a change by. Spread the sittings "
             "further apart with window_hours under [schedule], or turn the vendor's cache off."
         )
@@ -44,13 +44,25 @@ def _marked(reader: Reader, settings: Settings) -> pl.DataFrame:
         for name, engine in settings.engines.items()
         if isinstance(engine, ApiEngine) and engine.has_zero_temperature
     ]
-    is_long, repeats = pl.col("characters") >= LEAST_CHARACTERS, pl.col("repeats")
-    replies = replies_of_search_engines(reader, pages, deterministic).with_columns(
-        repeats=~pl.struct("wave", *CELL, "content").is_first_distinct(),
-        could_repeat=is_long & ~pl.struct("wave", *CELL, is_long).is_first_distinct(),
+    is_long = pl.col("characters") >= LEAST_CHARACTERS
+    replies = replies_of_search_engines(reader, pages, deterministic)
+    replies = replies.with_columns(
+        seen_before=~pl.struct(*CELL, "content").is_first_distinct(),
+        seen_in_wave=~pl.struct("wave", *CELL, "content").is_first_distinct(),
+        opens_wave=pl.struct("wave", *CELL, is_long).is_first_distinct(),
     )
-    is_mostly_cached = ((is_long & repeats).sum() > MOSTLY * pl.sum("could_repeat")).over("wave", "engine")
-    return replies.select(*IDENTITY, is_copy=repeats & (is_long | is_mostly_cached))
+    seen_before, seen_in_wave, opens_wave = (
+        pl.col("seen_before"),
+        pl.col("seen_in_wave"),
+        pl.col("opens_wave"),
+    )
+
+    def mostly(seen: pl.Expr, among: pl.Expr) -> pl.Expr:
+        return ((is_long & among & seen).sum() > MOSTLY * (is_long & among).sum()).over("wave", "engine")
+
+    lasts_a_wave, outlasts_waves = mostly(seen_in_wave, ~opens_wave), mostly(seen_before, opens_wave)
+    is_copy = (seen_before & (is_long | outlasts_waves)) | (seen_in_wave & lasts_a_wave)
+    return replies.select(*IDENTITY, is_copy=is_copy)
 
 
 def cached_copies(reader: Reader, settings: Settings) -> pl.DataFrame:

@@ -1,7 +1,9 @@
 import random
 from datetime import timedelta
+from itertools import product
 
 import pytest
+from driftfloor.queries.draws import Draw, draws_frame
 from driftfloor.waves.archive.records import Alert
 
 from tests.capture.api import samples, vendors
@@ -53,6 +55,23 @@ def test_a_cache_is_reported_and_its_refreshes_are_no_finding(server, tmp_path):
     assert result.coverage["coverage"].to_list() == [1] * 3
     assert result.exclusions["reason"].str.contains("cached copy").sum() == 72
     assert study.status().caches["copies"].to_list() == [24] * 3
+
+
+@pytest.mark.parametrize("stagger", [0, 1])
+def test_a_cache_that_outlasts_waves_is_no_finding_when_it_is_refreshed(tmp_path, stagger):
+    def draw(wave, intent, replicate):
+        answer = prose(intent, (wave + stagger * intent) // 7)
+        return Draw(
+            wave=f"w{wave}", intent_id=f"q{intent}", phrasing_id="1", question=f"Question {intent}?", engine="a",
+            replicate=replicate, sitting=str(replicate), outcome="answered", answer=answer, searches=1,
+            captured_at=Clocked.time + timedelta(weeks=wave, hours=replicate), source="a file",
+        )  # fmt: skip
+
+    study = write_study(tmp_path, "")
+    study.folder.archive.add_draws(
+        draws_frame([draw(*each) for each in product(range(12), range(12), (1, 2))])
+    )
+    assert set(study.result().verdicts["verdict"]) <= {"undecidable", "no_change_found"}
 
 
 def test_what_may_repeat_itself_is_no_cache(server, tmp_path):

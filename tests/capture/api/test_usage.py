@@ -103,6 +103,8 @@ def test_a_price_is_reported_or_else_stated_or_else_listed():
     # OpenAI lists gpt-4o at $2.50 and $10 for a million tokens.
     assert price("openai", Usage(1000, 1000, 0, model="gpt-4o")) == (pytest.approx(0.0125), "listed")
     assert price("openai", Usage(1000, 1000, model="no-such-model")) is None
+    # The library has no price for Mistral's searches, which can cost more than its tokens.
+    assert price("mistral-api", Usage(1000, 1000, 1, model="mistral-medium-latest")) is None
     plain, flex, searching = (
         price("openai", Usage(1000, 1000, model="gpt-5.5", **more)).dollars
         for more in ({}, {"service_tier": "flex"}, {"searches": 1})
