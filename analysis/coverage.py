@@ -9,7 +9,7 @@ from enum import StrEnum
 
 import polars as pl
 
-from ..queries.draws import PERIODS, WaveState
+from ..queries.draws import CACHED_COPY, PERIODS, WaveState
 from ..queries.outcomes import OBSERVED, Outcome
 from . import schemas
 from .inputs import Inputs
@@ -84,6 +84,21 @@ def coverage_of(inputs: Inputs) -> pl.DataFrame:
         shortfall_reason=None,
     )
     return waves.select(*schemas.COVERAGE.names(), "order").cast(schemas.COVERAGE)
+
+
+def with_caches_named(coverage: pl.DataFrame, inputs: Inputs) -> pl.DataFrame:
+    """Where a wave falls short since most of it came from a cache, that is the reason to give."""
+    copies = inputs.set_aside.filter(excluded=CACHED_COPY).group_by("wave", "engine").len("copies")
+    is_cause = (pl.col("copies") > pl.col("draws")) & pl.col("shortfall").is_in(
+        [Shortfall.TOO_FEW_DRAWS.value, Shortfall.OTHER_QUESTIONS.value]
+    )
+    cached = pl.format(
+        "{} of its replies are cached copies of earlier ones, which leaves too little", "copies"
+    )
+    rows = coverage.join(copies, ["wave", "engine"], "left", maintain_order="left")
+    return rows.with_columns(
+        shortfall_reason=pl.when(is_cause).then(cached).otherwise("shortfall_reason")
+    ).drop("copies")
 
 
 def _counted(draws: pl.DataFrame) -> pl.DataFrame:

@@ -12,7 +12,7 @@ from ..queries.settings.study import Settings
 from . import schemas
 from .batteries.features import with_scores
 from .batteries.tables import battery_tables
-from .coverage import coverage_of
+from .coverage import coverage_of, with_caches_named
 from .drift.cell_history import CellWave, history_table
 from .drift.cells import CellTables, cell_tables
 from .drift.engines import Judged, differ, judge
@@ -160,7 +160,7 @@ def _screened(
         for engine, panel in panels.items()
     }
     rows = pl.concat([coverage.clear(), *(own.coverage for own in each.values())]).sort("order", "engine")
-    return {engine: own.panel for engine, own in each.items()}, rows
+    return {engine: own.panel for engine, own in each.items()}, with_caches_named(rows, inputs)
 
 
 def _cell_tables(judged: Judged, draws: pl.DataFrame, inputs: Inputs, settings: Settings) -> CellTables:

@@ -55,6 +55,7 @@ DRAW = pl.Schema(
     }
 )
 BATTERY_COLUMNS = ["battery", "battery_condition"]
+CACHED_COPY = "a cached copy of an earlier reply"  # stored in bundles as the reason for setting one aside
 USAGE_COLUMNS = ["input_tokens", "output_tokens", "searches", "search_queries", "dollars", "price_basis"]
 
 

@@ -14,7 +14,6 @@ from ..queries.settings.study import Settings
 from .archive.reader import Reader
 from .archive.usage import replies_of_search_engines
 
-REASON = "a cached copy of an earlier reply"
 SEARCH_PAGES = ("google-ai-mode", "google-ai-overview", "perplexity")  # an API's draws say if they searched
 LEAST_CHARACTERS = 80  # an answer of one short sentence can be written twice alike
 # Of the longer answers that could be copies. From here on, short answers and absent ones are cached as well.

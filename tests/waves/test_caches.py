@@ -62,16 +62,17 @@ def test_a_cache_that_outlasts_waves_is_no_finding_when_it_is_refreshed(tmp_path
     def draw(wave, intent, replicate):
         answer = prose(intent, (wave + stagger * intent) // 7)
         return Draw(
-            wave=f"w{wave}", intent_id=f"q{intent}", phrasing_id="1", question=f"Question {intent}?", engine="a",
-            replicate=replicate, sitting=str(replicate), outcome="answered", answer=answer, searches=1,
-            captured_at=Clocked.time + timedelta(weeks=wave, hours=replicate), source="a file",
+            wave=f"w{wave}", intent_id=f"q{intent}", phrasing_id="1", question=f"Question {intent}?",
+            engine="a", replicate=replicate, sitting=str(replicate), outcome="answered", answer=answer,
+            searches=1, captured_at=Clocked.time + timedelta(weeks=wave, hours=replicate), source="a file",
         )  # fmt: skip
 
     study = write_study(tmp_path, "")
     study.folder.archive.add_draws(
         draws_frame([draw(*each) for each in product(range(12), range(12), (1, 2))])
     )
-    assert set(study.result().verdicts["verdict"]) <= {"undecidable", "no_change_found"}
+    verdicts = study.result().verdicts
+    assert set(verdicts["verdict"]) == {"undecidable"} and "cached copies" in verdicts["reason"][-1]
 
 
 def test_what_may_repeat_itself_is_no_cache(server, tmp_path):

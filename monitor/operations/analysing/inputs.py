@@ -5,7 +5,7 @@ import polars as pl
 from ....analysis.inputs import COLUMNS, Inputs
 from ....analysis.measure.meaning import Meaning
 from ....analysis.pipeline import measure_by_kind
-from ....queries.draws import IDENTITY, in_wave_order
+from ....queries.draws import CACHED_COPY, IDENTITY, in_wave_order
 from ....queries.errors import BadInput
 from ....queries.outcomes import Outcome
 from ....queries.settings.study import Channel, Settings
@@ -84,7 +84,7 @@ def _counting_copies_once(
     if copies.is_empty():
         return waves, draws
     marked = draws.join(
-        copies.with_columns(copy=pl.lit(caches.REASON)), IDENTITY, "left", maintain_order="left"
+        copies.with_columns(copy=pl.lit(CACHED_COPY)), IDENTITY, "left", maintain_order="left"
     )
     counted = waves.join(
         copies.group_by("wave", "engine").len(), ["wave", "engine"], "left", maintain_order="left"
