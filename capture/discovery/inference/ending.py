@@ -24,6 +24,8 @@ LEAST_COVER = 2  # a sign must stand through at least this many times as much of
 SAFETY_FACTOR = 3  # the longest of a few test replies' pauses is far from the longest that will come
 LONGEST_WAIT_SECONDS = 60  # of stillness, that is asked of every later draw
 LATENESS_COST = 2.0  # on the scale of traits.py; a sign that comes late misses a quick reply
+VAGUENESS_COST = 1.0  # a spinner can turn for an upload too, and a stop button only for a reply
+SURE_WORDS = names.word_set("stop busy running streaming generating")
 SPLITTING_TAGS = ("pre", "table")  # these have buttons of their own, which say nothing about the reply
 
 
@@ -148,6 +150,8 @@ def find_busy(timelines: list[Timeline]) -> Selector | None:
         is_sound = longest_lag(busy_lag, [selector], timelines) is not None
         if is_sound and all(_stands_through_the_writing(selector, each) for each in timelines):
             cost = selector.cost + LATENESS_COST * _lateness(selector, timeline)
+            if all(SURE_WORDS.isdisjoint(trait.words) for trait in selector.traits):
+                cost += VAGUENESS_COST
             best = (cost, selector) if not best or cost < best[0] else best
     return best[1] if best else None
 
