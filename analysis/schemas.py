@@ -170,6 +170,15 @@ SEARCHES = pl.Schema(texts("engine", "wave") | {"date": pl.Date} | texts("search
 
 EXCLUSIONS = pl.Schema(texts("wave", *CELL) | {"replicate": pl.Int32} | texts("reason"))
 
+DESIGNS = pl.Schema(
+    counts("replicates", "intents", "draws")
+    | figures("hours", "p_floor")
+    | {"can_decide": pl.Int8}
+    | figures("power", "smallest_share", "power_2_waves", "power_4_waves")
+    | counts("waves_to_decide")
+    | figures("dollars")
+)
+
 COMPARED_ENGINES = pl.Schema(
     texts("engine", "before", "after", "verdict")
     | figures("p_value", "p_adjusted", "p_floor", "effect")
@@ -178,6 +187,9 @@ COMPARED_ENGINES = pl.Schema(
     | figures("coverage", "answer_rate_before", "answer_rate_after")
     | _EFFECTS
     | texts("engine_before", "engine_after")
+    | figures("evidence_p")
+    | interval_columns("size")
+    | texts("size_unit")
 )
 
 COMPARED_RATES = pl.Schema(texts("kind", "name", "engine", "topic") | RATE_CHANGE | RATE_BASIS)

@@ -8,9 +8,9 @@ import polars as pl
 from driftfloor.analysis.drift.contrast import Contrast
 from driftfloor.analysis.floor.null import moves
 from driftfloor.analysis.measure.answers import measure
-from driftfloor.analysis.measure.panel import Panel, arranged
+from driftfloor.analysis.measure.panel import arranged
 from driftfloor.analysis.measure.views import TEXT
-from driftfloor.analysis.power.simulation import planted, power
+from driftfloor.analysis.power.pilot import with_swaps
 from driftfloor.analysis.stats.arrays import Array
 from driftfloor.analysis.stats.splits import all_splits, quadratic
 from driftfloor.analysis.stats.triangle import square
@@ -48,7 +48,7 @@ def changes() -> Iterator[tuple[str, pl.DataFrame, pl.DataFrame, bool]]:
         edited(geo, lambda text: text.str.replace_all("Asana", "")),
         True,
     )
-    swapped = geo.with_columns(citations=planted(geo)["citations"])
+    swapped = geo.with_columns(citations=with_swaps(geo, 5)["citations"])
     yield "a fifth of sources swapped (planted)", geo, swapped, True
 
 
@@ -106,35 +106,6 @@ class Trials:
         return [*(float(np.mean(total >= total[0] - 1e-9)) for total in totals), pooled]
 
 
-def forecasts(trials: int) -> list[dict[str, object]]:
-    """What plan predicts from a pilot of five answers a cell, against resampling forty."""
-    rows = []
-    for name, early, late in (
-        ("made-up swap, plamo", PLAMO, None),
-        ("made-up swap, rinna", RINNA_LATER, None),
-        ("plamo to rinna", PLAMO, RINNA_LATER),
-        ("rinna's own", RINNA, RINNA_LATER),
-    ):
-        pools: list[Panel] = []
-        for most in (5, 40):
-            before = answers("pfgen_ja", early, most=most)
-            pools.append(
-                pool(SETTINGS, before, answers("pfgen_ja", late, most=most) if late else planted(before))
-            )
-        pools[0].hide_repeats(twins=not late)
-        for design in ((5, 10, 1 / 3), (5, 25, 1 / 3), (8, 25, 1 / 3), (5, 25, 0.75)):
-            found = [power([each], design, 0.05, trials, SETTINGS, twins=not late) for each in pools]
-            rows.append(
-                {
-                    "change": name,
-                    "design": "{} x {}, {:.0%}".format(*design),
-                    "plan": found[0],
-                    "resampled": found[1],
-                }
-            )
-    return rows
-
-
 def main(trials: int) -> None:
     names = ("driftfloor, 18 intents", "moved cells, 36", "Hamming MMD, 36", "PERMANOVA, 36")
     rng, rows = np.random.default_rng(5), []
@@ -145,7 +116,6 @@ def main(trials: int) -> None:
         )
         rows.append({"change": name} | dict(zip(names, found.tolist(), strict=True)))
     show(f"Share with p <= 0.05 ({trials} trials)", rows)
-    show("plan's forecast", forecasts(trials))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,6 @@ import polars as pl
 from driftfloor.analysis.measure.answers import measure
 from driftfloor.analysis.measure.meaning import Meaning
 from driftfloor.analysis.measure.panel import Panel, arranged
-from driftfloor.analysis.power.simulation import picks
 from driftfloor.analysis.stats.arrays import Array
 from driftfloor.queries.settings.study import Settings
 from driftfloor.waves.importing.answer_file import ImportOptions
@@ -54,6 +53,19 @@ def pool(settings: Settings, *waves: pl.DataFrame) -> Panel:
         )
     draws = arranged(pl.concat(wave.with_columns(order=pl.lit(n, pl.Int32)) for n, wave in enumerate(waves)))
     return Panel("pool", draws, settings).filled(draws, measure(draws, settings, embed))
+
+
+def picks(pool: Panel, wave: int, cells: Array, count: int, rng: np.random.Generator) -> Array:
+    """Per cell, `count` of its slots in a wave, using each once before any twice; -1 if it has none."""
+    slots = pool.slots([wave])
+    there = pool.version[np.ix_(cells, slots)] >= 0
+    shuffled = np.argsort(np.where(there, rng.random(there.shape), 2), axis=1)
+    have = there.sum(axis=1, keepdims=True)
+    # Cycling through a short pool would spread it more evenly over two waves than chance does.
+    places = np.where(
+        have >= count, np.arange(count), rng.integers(np.maximum(have, 1), size=(len(cells), count))
+    )
+    return np.where(have > 0, slots[np.take_along_axis(shuffled, places, axis=1)], -1)
 
 
 def simulated(

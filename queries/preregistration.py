@@ -22,6 +22,7 @@ METHOD = "method version"
 STOPWORDS = "stopwords"
 RULES = {
     "baseline rule": "the last four waves as onsets, each against eight before it, since the last change",
+    "alert rule": "each look spends its share of false_alerts_per_year, and allows for ordinary turnover",
     "exclusion rule": "failed draws, and cells whose wording or set-up was edited; all else departs",
 }
 """The method in words, for the reader. Only its version is compared, so these may be reworded."""

@@ -22,5 +22,13 @@ def spoken(value: str) -> str:
     return value.replace("_", " ")
 
 
+def budget(false_alerts_per_year: float) -> str:
+    if false_alerts_per_year == 1:
+        return "at most about one false alert a year"
+    if false_alerts_per_year < 1:
+        return f"at most about one false alert in {1 / false_alerts_per_year:.3g} years"
+    return f"at most about {false_alerts_per_year:g} false alerts a year"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -4,13 +4,16 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from ...analysis.drift.reasons import design_limit
+import polars as pl
+
+from ...exports.text.forecast import forecast_record
 from ...queries.errors import BadInput
 from ...queries.files import fingerprint, write_text
 from ...queries.preregistration import FILE, PRIMARY, differences, document
 from ...waves.archive import draws as stored
 from ...waves.archive.records import PreregistrationEntry
 from ..folder import StudyFolder
+from .analysing.planning import PARTIAL_ROLLOUT, plan, situation_before_wave
 from .registration import current_design, registration
 
 
@@ -34,16 +37,18 @@ def preregister(study: StudyFolder, primary: str | None, amend: str | None, *, u
                 "There is nothing to amend: the study has no preregistration, or still keeps to it."
             )
         if changes:
-            limit = _limit(study, waves["engine"].n_unique())
-            if limit and not underpowered and limit != previous.get("accepted_limit"):
+            limit = _limit(study, waves)
+            has_fewer = study.settings.study.replicates < previous["design"].get("replicates", 0)
+            if limit and not underpowered and (has_fewer or not previous.get("accepted_limit")):
                 raise BadInput(
-                    f"This design cannot decide: {limit}. Raise replicates, or pass --underpowered."
+                    f"This design cannot decide yet: {limit}. Raise replicates, or pass --underpowered."
                 )
             now = datetime.now(UTC)
             entry = {
                 "date": now.strftime("%Y-%m-%dT%H:%M:%SZ"),
                 "primary_outcome": primary or previous["primary_outcome"],
                 "accepted_limit": limit,
+                "forecast": forecast_record(plan(study, PARTIAL_ROLLOUT, None, None)),
                 "earlier_waves": waves["wave"].unique(maintain_order=True).to_list(),
             }
             if entries:
@@ -55,11 +60,9 @@ def preregister(study: StudyFolder, primary: str | None, amend: str | None, *, u
     return study.path / FILE
 
 
-def _limit(study: StudyFolder, engines_stored: int) -> str | None:
-    settings = study.settings
-    engines = len(settings.engines) or engines_stored
-    if not engines:
+def _limit(study: StudyFolder, waves: pl.DataFrame) -> str | None:
+    """Why no change that came with the next wave could raise an alert in good time."""
+    if not study.settings.engines and waves.is_empty():
         raise BadInput(f"{study.settings_file} names no engine. Add one before freezing the design.")
-    return design_limit(
-        settings.study.replicates, settings.study.replicates, engines, settings.analysis.alpha
-    )
+    situation = situation_before_wave(study, waves)
+    return None if situation.waves_to_alert(study.settings.study.replicates) else situation.delay()

@@ -17,20 +17,12 @@ def command(
     engine: Annotated[str | None, typer.Option(help="Use only this engine's pilot answers.")] = None,
     json: JsonOption = False,
 ) -> None:
-    """Size a study: power and cost by replicates and intents."""
+    """Size a study: the chance of finding a change, and the cost, by replicates and intents."""
+    from ....exports.text.forecast import forecast_lines, forecast_table
+
     plan = open_study(study).plan(share=share, like=like, engine=engine)
     if json:
         return say_json(vars(plan))
-    header = ["replicates", "intents", "draws a wave", "hours", "smallest p", "can decide"]
-    rows = [
-        [replicates, intents, draws, f"{hours:.1f}", f"{floor:.2g}", "yes" if able else "no"]
-        + ([f"{power:.0%}", f"{least:.0%} of answers" if least else "none"] if plan.change else [])
-        for replicates, intents, draws, hours, floor, able, power, least in plan.designs.rows()
-    ]
-    say(
-        f"One wave against one. Power is the chance of an alert when {plan.change}."
-        if plan.change
-        else "One wave against one, with no pilot answers yet."
-    )
-    say_table([*header, "power", "smallest change found"] if plan.change else header, rows)
-    say(plan.recommendation)
+    say("\n".join(forecast_lines(plan)))
+    say_table(*forecast_table(plan))
+    say(f"{plan.own_design}\n{plan.recommendation}")

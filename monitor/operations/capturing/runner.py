@@ -9,12 +9,12 @@ from datetime import date, datetime, timedelta
 
 import polars as pl
 
-from ....analysis.drift.reasons import design_limit
 from ....queries.batteries.prompts import browser_notes
 from ....queries.draws import WaveState
 from ....queries.errors import BadInput
 from ....queries.settings.apis import ApiEngine
 from ....queries.stock import StockReply, counted_as_failed, held_replies
+from ....waves.archive import draws as stored
 from ....waves.archive.attempts import distinct_values, usual_seconds
 from ....waves.archive.evidence import expire_screenshots
 from ....waves.archive.records import WavePlan
@@ -37,6 +37,7 @@ from ....waves.running.reparse import reread_if_rules_changed
 from ....waves.running.run import WaveRun
 from ...folder import StudyFolder
 from ...progress import AskingEnded, DrawsDone, Note, Progress
+from ..analysing.planning import situation_before_wave
 from ..registration import registration
 from ..stock_replies import found_in
 from ..storing.spending import this_month
@@ -270,14 +271,14 @@ def before_wave(study: StudyFolder) -> list[str]:
     settings = study.settings
     with study.archive.read() as reader:
         edits = registration(reader).unamended(study)
+        waves = stored.waves(reader)
     if edits:
         raise BadInput(
             f"Since the preregistration, {'; '.join(edit.worded() for edit in edits)}. Undo that, or "
             "record it with `driftfloor preregister --amend 'your reason'`."
         )
-    replicates = settings.study.replicates
-    limit = design_limit(replicates, replicates, len(settings.engines), settings.analysis.alpha)
-    notes = [f"One wave against one cannot be called changed: {limit}."] if limit else []
+    delay = situation_before_wave(study, waves).delay()
+    notes = [f"In this study, {delay}."] if delay else []
     return notes + browser_notes(settings)
 
 
