@@ -10,17 +10,20 @@ import polars as pl
 from ..queries.outcomes import OBSERVED, Outcome
 from ..queries.settings.study import Channel, Settings
 from . import schemas
-from .coverage import Coverage, Shortfall
 from .drift.cells import CellTables, cell_tables
-from .drift.contrast import Contrast, smallest_p
+from .drift.contrast import Contrast
 from .drift.engines import BASELINE_WAVES
-from .drift.enough import Lack, lost_selectively, nothing_to_compare, too_few_draws
+from .drift.enough import Lack, lost_selectively, nothing_to_compare
 from .drift.loss import Losses, evened
+from .drift.monitoring.evidence import weigh
+from .drift.monitoring.size import Unit, size_of
+from .drift.pace import Pace, history_of
 from .drift.reasons import design_limit
 from .inputs import cell_by_cell, texts_at_hand
 from .measure.measured import Measure
-from .measure.panel import Panel, arranged
-from .rows import Interval, rows_of, table_of
+from .measure.panel import NO_DRAW, Panel, arranged
+from .rows import Interval, table_of
+from .sides import Renumbered, Sides
 from .stats.arrays import one_thread, seeded
 from .stats.discoveries import adjusted_p_values
 from .verdict import Verdict
@@ -28,19 +31,11 @@ from .visibility.events import EventStep, around_event, credited
 from .visibility.rates import RateChange, rate_changes
 from .visibility.tracked import Tracked
 
-
-@dataclass(frozen=True)
-class Sides:
-    """The draws of one row of a comparison, with their texts and their waves' `order` and `date`."""
-
-    engines: tuple[str, str]  # the same, unless two are compared
-    before: pl.DataFrame
-    after: pl.DataFrame
-    coverage: tuple[pl.DataFrame, pl.DataFrame]  # the rows of each side's waves
-
-    @property
-    def name(self) -> str:
-        return " against ".join(dict.fromkeys(self.engines))
+_PACE_NOTES = {
+    Pace.UNKNOWN: "There is no history to show the engine's usual pace, so any real difference counts.",
+    Pace.STEADY: "The engine's other waves show no turnover, so any real difference counts.",
+    Pace.TURNING_OVER: "The engine's other waves show turnover, so only a difference beyond that counts.",
+}
 
 
 @dataclass
@@ -68,6 +63,9 @@ class ComparedEngine:
     p_value: float | None = None
     p_adjusted: float | None = None
     p_floor: float | None = None
+    evidence_p: float | None = None  # allowing for turnover, where the history shows some
+    size: Interval | None = None
+    size_unit: Unit | None = None
     effect: dict[Channel, Interval] = field(default_factory=dict)
 
     @property
@@ -107,16 +105,6 @@ class _Tested(NamedTuple):
     unchecked_facts: tuple[str, ...] = ()
 
 
-class _Arranged(NamedTuple):
-    """Both sides as one engine's draws, since they may be the same waves of two engines."""
-
-    draws: pl.DataFrame  # failed ones too; their `order` is numbered on from the earlier side to the later
-    early: list[int]
-    late: list[int]
-    expected: dict[int, int]  # draws, by order
-    names: dict[int, str]
-
-
 @one_thread
 def compare(
     pairs: Iterable[Sides],
@@ -129,10 +117,11 @@ def compare(
 ) -> Comparison:
     alpha = settings.analysis.alpha
     tested = [_tested(sides, engines, measure, settings, event) for sides in pairs]
-    for each, adjusted in zip(tested, adjusted_p_values([each.row.p_value for each in tested]), strict=True):
+    deciding = [each.row.evidence_p or each.row.p_value for each in tested]
+    for each, adjusted in zip(tested, adjusted_p_values(deciding), strict=True):
         each.row.p_adjusted = adjusted
         each.row.verdict, each.row.reason = _verdict(each, alpha, min_effect)
-    tested = [_without_calls(each) if each.row.verdict is Verdict.UNDECIDABLE else each for each in tested]
+    tested = [_in_agreement(each) for each in tested]
     verdicts = table_of((each.row for each in tested), schemas.COMPARED_ENGINES)
     cells = CellTables.joined([each.cells for each in tested if each.cells])
     return Comparison(
@@ -148,14 +137,15 @@ def compare(
 
 def _tested(sides: Sides, engines: int, measure: Measure, settings: Settings, event: str | None) -> _Tested:
     row, alpha = _described(sides), settings.analysis.alpha
-    all_draws, early, late, expected, names = _arranged(sides)
-    for side, waves, coverage in zip(("before", "after"), (early, late), sides.coverage, strict=True):
-        if not waves:
-            return _Tested(row, _why_no_wave_is_left(side, coverage))
-    notes = ["Two engines were compared, on purpose."] if row.is_of_two_engines else []
-    if not event and set(sides.before["setup"]).isdisjoint(sides.after["setup"]):
+    waves = Renumbered.of(sides)
+    all_draws, _, earlier, before, after = waves
+    if not before or not after:
+        return _Tested(
+            row, sides.after.why_none_will_do("after") if before else sides.before.why_none_will_do("before")
+        )
+    if not event and set(sides.before.draws["setup"]).isdisjoint(sides.after.draws["setup"]):
         all_draws = all_draws.with_columns(setup=pl.lit(None, pl.String))
-        notes = notes or ["The set-up differs between the two sides, and was compared on purpose."]
+        row.note = "The set-up differs between the two sides, and was compared on purpose."
     draws = arranged(all_draws)
     panel = Panel(sides.name, draws, settings).filled(draws, cell_by_cell([draws], measure))
 
@@ -163,98 +153,96 @@ def _tested(sides: Sides, engines: int, measure: Measure, settings: Settings, ev
     if event:
         dates = dict(draws.select("order", "date").unique().rows())
         steps = tuple(around_event(panel, dates, settings.events[event], settings))
-        early, late = early[-BASELINE_WAVES:], late[:BASELINE_WAVES]
-    row.before, row.after = ("; ".join(names[wave] for wave in side) for side in (early, late))
-    # Only whole waves, as units, can see past a state that lasts a wave.
-    whole_waves = smallest_p(len(early), len(late)) * engines <= alpha
-    if whole_waves:
-        notes.append("Whole waves were the units, so a change partway through a side is easily missed.")
-    elif len(early) + len(late) > 2:
-        notes.append("Sittings were the units, so ordinary turnover between waves counts as a difference.")
+        earlier, before, after = before[:-BASELINE_WAVES], before[-BASELINE_WAVES:], after[:BASELINE_WAVES]
+    row.before, row.after = waves.names(before), waves.names(after)
 
     def contrasted(panel: Panel) -> Contrast:
-        rng = seeded(settings.analysis.seed, sides.name)
-        return Contrast(panel, early, late, settings, rng, whole_waves=whole_waves)
+        return Contrast(panel, before, after, settings, seeded(settings.analysis.seed, sides.name))
 
     contrast = contrasted(panel)
-    row.cells, row.cells_not_compared = int(contrast.cells.sum()), int((~contrast.cells).sum())
-    row.note = " ".join(notes) or None
-    if lack := nothing_to_compare(panel, early, late, settings):
+    asked = (panel.version[:, panel.slots(before + after)] != NO_DRAW).any(axis=1)
+    row.cells, row.cells_not_compared = int(contrast.cells.sum()), int((asked & ~contrast.cells).sum())
+    if lack := nothing_to_compare(panel, before, after, settings):
         return _Tested(row, lack, event=steps)
-    losses = Losses.of(panel, all_draws, expected)
-    if (trimmed := evened(panel, early, late, losses)) and contrast.p_value <= alpha:
-        even = contrasted(trimmed)
-        if even.p_value > alpha:
-            contrast, lack = even, lost_selectively(losses, early, late)
+    losses = Losses.of(panel, all_draws, {order: wave.due for order, wave in enumerate(waves.waves)})
+    trimmed = evened(panel, before, after, losses)
+    if trimmed and contrast.p_value <= alpha < contrasted(trimmed).p_value:
+        contrast, lack = contrasted(trimmed), lost_selectively(losses, before, after)
+    row.p_value, row.p_floor, row.channel = contrast.p_value, contrast.p_floor, contrast.leading_channel()
+    row.effect = contrast.effects()
+    view = contrast.leading_view if contrast.p_value <= alpha else None
+    if view and (size := size_of(contrast, view, np.flatnonzero(contrast.cells))):
+        row.size, row.size_unit = size
+
+    if row.is_of_two_engines:
+        row.note = "Two engines were compared, on purpose."
+    else:
+        history = history_of(panel, earlier, before, after, settings, waves.days)
+        row.note = " ".join(filter(None, [row.note, _PACE_NOTES[history.pace]]))
+        if history.pace is Pace.TURNING_OVER and contrast.p_value <= alpha:
+            evidence = weigh(
+                trimmed or panel,
+                before,
+                after,
+                settings,
+                alpha / engines,
+                earlier=history.earlier,
+                days=waves.days,
+            )
+            row.evidence_p = max(evidence.p_value if evidence else 1, contrast.p_value)
 
     overall = list(rate_changes(contrast, settings))
     by_topic = [rate for topic in panel.topics() for rate in rate_changes(contrast, settings, topic=topic)]
-    row.p_value, row.p_floor, row.channel = contrast.p_value, contrast.p_floor, contrast.leading_channel()
-    row.effect = contrast.effects()
     return _Tested(
         row,
         lack,
         _largest_effect(row, overall),
         design_limit(*contrast.sizes, engines, alpha),
-        cell_tables(contrast, row.after, draws, texts_at_hand, settings, np.arange(panel.cells.height)),
+        cell_tables(contrast, row.after, draws, texts_at_hand, settings, np.flatnonzero(asked)),
         (*overall, *by_topic),
         steps,
         _unchecked_facts(overall, set(panel.cells["intent_id"]), settings),
     )
 
 
-def _arranged(sides: Sides) -> _Arranged:
-    """Without the waves that have too few draws."""
-    parts, orders, expected, names = [], ([], []), {}, {}
-    for draws, coverage, own in zip((sides.before, sides.after), sides.coverage, orders, strict=True):
-        renumbered = {}
-        for wave in rows_of(coverage, Coverage):
-            if not too_few_draws(wave):
-                order = renumbered[wave.wave] = len(names)
-                own.append(order)
-                expected[order], names[order] = wave.due, wave.wave
-        order_of = pl.col("wave").replace_strict(renumbered, default=None, return_dtype=pl.Int32)
-        parts.append(draws.with_columns(order=order_of).drop_nulls("order"))
-    return _Arranged(pl.concat(parts), *orders, expected, names)
-
-
-def _why_no_wave_is_left(side: str, coverage: pl.DataFrame) -> Lack:
-    last = rows_of(coverage.tail(1), Coverage)
-    if last and (lack := too_few_draws(last[0])):
-        return Lack(lack.shortfall, f"in wave {last[0].wave}, {lack.reason}")
-    return Lack(Shortfall.TOO_FEW_DRAWS, f"it has no answers {side}")
-
-
-def _without_calls(tested: _Tested) -> _Tested:
-    """What cannot be decided of an engine as a whole is not decided of its cells and rates either."""
-    rates = tuple(replace(rate, verdict=Verdict.UNDECIDABLE) for rate in tested.rates)
-    if tested.cells is None or tested.unchecked_facts:
+def _in_agreement(tested: _Tested) -> _Tested:
+    """No cell or rate is called changed where the whole cannot be decided, or is put down to turnover."""
+    verdict = tested.row.verdict
+    if (
+        verdict not in (Verdict.UNDECIDABLE, Verdict.DRIFTING)
+        or tested.cells is None
+        or tested.unchecked_facts
+    ):
         return tested
-    return tested._replace(rates=rates, cells=tested.cells.undecided())
+    replaced = list(Verdict) if verdict is Verdict.UNDECIDABLE else [Verdict.CHANGED]
+    rates = tuple(
+        replace(rate, verdict=verdict) if rate.verdict in replaced else rate for rate in tested.rates
+    )
+    verdicts = tested.cells.verdicts.with_columns(
+        pl.col("verdict").replace(dict.fromkeys(replaced, verdict)), channel=pl.lit(None, pl.String)
+    )
+    return tested._replace(rates=rates, cells=tested.cells._replace(verdicts=verdicts))
 
 
 def _described(sides: Sides) -> ComparedEngine:
     before, after = (
-        side.filter(pl.col("outcome").is_in(list(OBSERVED))) for side in (sides.before, sides.after)
+        side.filter(pl.col("outcome").is_in(list(OBSERVED)))
+        for side in (sides.before.draws, sides.after.draws)
     )
     return ComparedEngine(
         engine=sides.name,
         engine_before=sides.engines[0],
         engine_after=sides.engines[1],
-        before=_wave_names(sides.before),
-        after=_wave_names(sides.after),
+        before="; ".join(sides.before.names),
+        after="; ".join(sides.after.names),
         model_before=_listed(before["model"]),
         model_after=_listed(after["model"]),
         browser_before=_listed(before["browser"]),
         browser_after=_listed(after["browser"]),
         answer_rate_before=_answer_rate(before),
         answer_rate_after=_answer_rate(after),
-        coverage=after.height / max(sum(sides.coverage[1]["expected"]), 1),
+        coverage=after.height / max(sum(sides.after.coverage["expected"]), 1),
     )
-
-
-def _wave_names(draws: pl.DataFrame) -> str:
-    return "; ".join(draws.sort("order")["wave"].unique(maintain_order=True))
 
 
 def _listed(values: pl.Series) -> str | None:
@@ -285,7 +273,10 @@ def _verdict(tested: _Tested, alpha: float, min_effect: float) -> tuple[Verdict,
     assert row.p_value is not None and row.p_adjusted is not None and effect is not None
     significant = row.p_adjusted <= alpha
     if significant and effect >= min_effect:
-        return Verdict.CHANGED, "the two sides differ beyond noise"
+        return (
+            Verdict.CHANGED,
+            f"the two sides differ beyond noise{' and turnover' if row.evidence_p else ''}",
+        )
     if tested.limit and not significant:
         return Verdict.UNDECIDABLE, tested.limit
     if tested.unchecked_facts:
@@ -295,6 +286,11 @@ def _verdict(tested: _Tested, alpha: float, min_effect: float) -> tuple[Verdict,
         return (
             Verdict.BELOW_MINIMUM,
             f"the sides differ, but by {effect:.3f}, under the minimum of {min_effect:g}",
+        )
+    if row.evidence_p is not None and row.evidence_p > alpha:
+        return (
+            Verdict.DRIFTING,
+            "the sides differ, but no more than the engine's ordinary turnover would make them",
         )
     if row.p_value <= alpha:
         return Verdict.POSSIBLE, "significant alone, but not among all of the engines"

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from driftfloor.analysis.comparison import Sides, compare
+from driftfloor.analysis.comparison import compare
 from driftfloor.analysis.measure.answers import measure
 from driftfloor.analysis.measure.panel import Panel
 from driftfloor.analysis.schemas import COVERAGE
+from driftfloor.analysis.sides import Sides, Waves
 from driftfloor.analysis.visibility.events import around_event, credited
 from driftfloor.queries.settings.study import Event, Settings
 
@@ -99,9 +100,9 @@ def gate(before: pl.DataFrame, after: pl.DataFrame, settings: Settings, seed: in
     full = {"wave": "w", "state": "complete"} | dict.fromkeys(
         ["expected", "draws", "observed"], sides[1].height
     )
-    coverage = pl.DataFrame([full], COVERAGE)
+    both = [Waves(side, pl.DataFrame([full], COVERAGE)) for side in sides]
     result = compare(
-        [Sides(("bot", "bot"), *sides, (coverage, coverage))],
+        [Sides(("bot", "bot"), *both, both[0].only([]))],
         1,
         partial(measure, settings=settings),
         settings,

@@ -69,11 +69,6 @@ class CellTables(NamedTuple):
         ]
         return cls(*(pl.concat(tables) for tables in zip(empty, *parts, strict=True)))
 
-    def undecided(self) -> Self:
-        """The same cells, with no call on any."""
-        blank = {"verdict": pl.lit(Verdict.UNDECIDABLE.value), "channel": pl.lit(None, pl.String)}
-        return self._replace(verdicts=self.verdicts.with_columns(**blank))
-
     def sorted(self) -> Self:
         return type(self)(*(table.sort(CELL, maintain_order=True) for table in self))
 

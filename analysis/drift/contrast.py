@@ -44,7 +44,7 @@ def smallest_p(early: int, late: int) -> float:
 class Contrast:
     """Earlier waves against later ones. A cell counts with the version that it had last, if both have it.
 
-    The units that are dealt between the two sides are sittings, or else whole waves.
+    The units that are dealt between the two sides are sittings.
     """
 
     def __init__(
@@ -54,8 +54,6 @@ class Contrast:
         after: Sequence[int],
         settings: Settings,
         rng: np.random.Generator,
-        *,
-        whole_waves: bool = False,
     ) -> None:
         self.panel, self._rng = panel, rng
         early_slots = panel.slots(before)
@@ -70,7 +68,7 @@ class Contrast:
         self.slots = slots[filled]
         self.use = use[:, filled]  # cells x slots
         self.late = is_late[filled]  # per slot
-        labels = (panel.wave if whole_waves else panel.sitting)[self.slots].astype(np.int64)
+        labels = panel.sitting[self.slots].astype(np.int64)
         self.unit = np.cumsum(np.diff(labels, prepend=-1) != 0) - 1  # per slot
         self.sizes = len(set(self.unit[~self.late])), len(set(self.unit[self.late]))
         self.is_sampled = distinct_splits(*self.sizes) > MOST_SPLITS
@@ -121,10 +119,14 @@ class Contrast:
             return 1.0
         return float(permutation_p(np.sum(list(self._excess_by_view.values()), axis=0)))
 
-    def leading_channel(self) -> str | None:
+    @property
+    def leading_view(self) -> View | None:
         if self.p_value == 1:
             return None
-        return max(self._excess_by_view, key=lambda view: self._excess_by_view[view][0]).reported_as
+        return max(self._excess_by_view, key=lambda view: self._excess_by_view[view][0])
+
+    def leading_channel(self) -> str | None:
+        return self.leading_view and self.leading_view.reported_as
 
     def discrepancies(self, chosen: Collection[View], groups: Sequence[Sequence[int]]) -> Array:
         """Groups x groups of waves: how far apart each two lie, with each of these views counting alike."""

@@ -23,7 +23,7 @@ from .cell_history import CellWave, cell_steps, judge_cells
 from .contrast import Contrast
 from .enough import Differ
 from .monitoring.budget import engines_sharing
-from .monitoring.evidence import Evidence
+from .monitoring.evidence import Evidence, weigh
 from .monitoring.monitor import Conclusion, Look, Monitor
 from .monitoring.size import Unit
 from .monitoring.window import Window
@@ -31,6 +31,7 @@ from .reasons import Reasoned, of_evidence, without_evidence
 
 BASELINE_WAVES = 4
 """Or periods, where waves are thin. A month is enough for power, and turnover has not piled up by then."""
+_NOTABLE_P = 0.005  # about the level of a look in a study of a few engines
 _STEP_DIGITS = 6  # beyond these, machines differ
 
 
@@ -95,9 +96,11 @@ class Judged(NamedTuple):
 
 
 def differ(settings: Settings) -> Differ:
+    """Whether waves differ by so much that the monitor might come to call it a change."""
+
     def test(panel: Panel, before: Sequence[int], after: Sequence[int]) -> bool:
-        rng = seeded(settings.analysis.seed, panel.engine)
-        return Contrast(panel, before, after, settings, rng).p_value <= settings.analysis.alpha
+        evidence = weigh(panel, before, after, settings, _NOTABLE_P)
+        return evidence is not None and evidence.p_value <= max(_NOTABLE_P, evidence.contrast.p_floor)
 
     return test
 

@@ -31,6 +31,7 @@ class EngineDigest:
     moved_rates: list[Rate]  # those that changed, in any wave; the largest move first
     rate_history: dict[tuple[Tracked, str], list[float | None]]  # wave by wave
     own_moves: list[OwnMove]  # in the order in which they were found
+    changed_questions: dict[str, list[str]]  # by wave, the largest step first
     # The rest is of its latest wave.
     failures: dict[Outcome, int]
     cells: list[CellDigest]
@@ -142,6 +143,7 @@ def engine_digests(result: Result) -> list[EngineDigest]:
                 moved_rates=rows_of(moved, Rate),
                 rate_history={(Tracked(kind), tracked): values for kind, tracked, values in history},
                 own_moves=own_moves(result, name),
+                changed_questions=_changed_questions(result.cell_history.filter(engine=name)),
                 failures=_failures(result.exclusions.filter(**latest)),
                 cells=cells[name],
                 rates=rows_of(rates.filter(**latest).sort(-pl.col("rate"), "name", nulls_last=True), Rate),
@@ -149,6 +151,13 @@ def engine_digests(result: Result) -> list[EngineDigest]:
             )
         )
     return digests
+
+
+def _changed_questions(history: pl.DataFrame) -> dict[str, list[str]]:
+    changed = history.filter(verdict=Verdict.CHANGED.value).sort(
+        "step", descending=True, nulls_last=True, maintain_order=True
+    )
+    return dict(changed.group_by("wave").agg("question").rows())
 
 
 def _latest_floor(floors: pl.DataFrame, waves: list[Coverage]) -> float | None:

@@ -79,6 +79,7 @@ class Digest:
     one_sitting_caveat: str | None
     preregistered: str | None  # its hash
     departures: list[str]
+    false_alerts_per_year: float
 
     @classmethod
     def of(cls, result: Result) -> Self:
@@ -99,6 +100,7 @@ class Digest:
             one_sitting_caveat=summary["caveats"].get("one_sitting"),
             preregistered=summary["preregistered"],
             departures=summary["departures"],
+            false_alerts_per_year=summary["settings"]["false_alerts_per_year"],
         )
 
     @property

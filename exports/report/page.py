@@ -17,8 +17,9 @@ from ...queries.settings.study import Channel, Settings
 from ..digest.study import Digest
 from ..text.batteries import SAY_DO_WORDS
 from ..text.brands import move_sentence, question_lines
-from ..text.verdicts import browser_note, shown_channel
-from ..text.words import clipped, counted, spoken
+from ..text.findings import onset_sentence, size_sentence
+from ..text.verdicts import browser_note
+from ..text.words import budget, clipped, counted, spoken
 from . import charts, layout, quotes
 from .files import FIGURES, REPORT
 
@@ -106,7 +107,9 @@ def _templates() -> Environment:
     environment.globals.update(
         Direction=Direction,
         ShiftKind=ShiftKind,
-        shown_channel=shown_channel,
+        onset_sentence=onset_sentence,
+        size_sentence=size_sentence,
+        budget=budget,
         browser_note=browser_note,
         move_sentence=move_sentence,
         question_lines=question_lines,

@@ -9,7 +9,7 @@ from ..digest.study import Digest, FloorDigest
 from .batteries import battery_lines
 from .brands import brand_lines
 from .verdicts import browser_note, cell_lines, detail_lines, headline, rate_lines, rate_move
-from .words import clipped, counted, spoken
+from .words import budget, clipped, counted, spoken
 
 
 def result_lines(digest: Digest) -> Iterator[str]:
@@ -21,7 +21,7 @@ def result_lines(digest: Digest) -> Iterator[str]:
         return
     last_wave = digest.waves[-1].wave
     if digest.judged:
-        yield f"Verdicts on wave {last_wave}"
+        yield f"Verdicts on wave {last_wave} ({budget(digest.false_alerts_per_year)})"
     else:
         yield "Each engine has answers from one wave at most, so there is nothing to compare yet."
     for engine in digest.engines:

@@ -13,6 +13,7 @@ from ...analysis.visibility.rates import RateChange
 from ...queries.settings.study import Channel
 from ..digest.cells import CellDigest
 from ..digest.rates import Rate
+from .findings import onset_sentence, size_sentence
 from .words import clipped, spoken
 
 # As much as fits one screen.
@@ -25,24 +26,18 @@ def headline(subject: str, verdict: str, reason: str, *, provisional: bool = Fal
     return f"{subject}: {label}. {reason[0].upper()}{reason[1:]}."
 
 
-def shown_channel(row: EngineVerdict | ComparedEngine) -> Channel:
-    """The channel whose effect stands beside a verdict: the one that leads a change, or else text."""
-    leads = (
-        row.verdict is Verdict.CHANGED
-        and row.channel in row.effect
-        and row.effect[Channel(row.channel)].value
-    )
-    return Channel(row.channel) if leads else Channel.TEXT
-
-
 def detail_lines(row: EngineVerdict | ComparedEngine) -> Iterator[str]:
-    if row.p_value is not None and row.p_floor != 1:
-        channel = shown_channel(row)
-        effect = _effect(row.effect.get(channel), channel)
+    """The figure beside a verdict is the one that it rests on."""
+    if row.size and row.size_unit and row.verdict is not Verdict.NO_CHANGE_FOUND:
+        began = f"{onset_sentence(row)} " if isinstance(row, EngineVerdict) else ""
+        yield f"  {began}{size_sentence(row.size, row.size_unit, row.channel)}"
+    if isinstance(row, EngineVerdict) and row.size and row.verdict is not Verdict.NO_CHANGE_FOUND:
+        needed = f"an alert in this wave takes {row.alert_level:.2g}"
+        yield f"  Allowing for turnover, p = {row.evidence_p:.2g}; {needed}."
+    elif row.p_value is not None and row.p_floor != 1:
+        is_plain = row.verdict in (Verdict.NO_CHANGE_FOUND, Verdict.DRIFTING) and not row.size
+        effect = _effect(row.effect.get(Channel.TEXT), Channel.TEXT) if is_plain else ""
         yield f"  p = {row.p_value:.2g} ({row.p_adjusted:.2g} adjusted){effect}."
-    if isinstance(row, EngineVerdict) and row.verdict is Verdict.DRIFTING:
-        effect = _effect(row.anchor_effect_text, Channel.TEXT)
-        yield f"  Against its anchor waves: p = {row.anchor_p_value:.2g}{effect}."
     if row.coverage < 1 and row.p_value is not None:
         yield f"  {row.coverage:.0%} of the expected draws were captured."
     if not (row.model_before and row.model_after) or row.model_before == row.model_after:

@@ -9,6 +9,7 @@ import polars as pl
 from ...analysis.verdict import Verdict
 from ...exports.digest.study import Digest
 from ...exports.text.brands import move_sentence, question_lines
+from ...exports.text.findings import finding_lines
 from ...exports.text.verdicts import browser_note
 from ...queries.draws import WaveState
 from ...queries.errors import BadInput, DriftfloorError
@@ -78,10 +79,10 @@ def of_verdicts(digest: Digest, wave: WaveResult) -> Iterator[News]:
             text = f"Whether {engine.name} changed in wave {wave.name} cannot be decided: {row.reason}."
             yield News(key, Audience.HEALTH, text)
         elif row.verdict is Verdict.CHANGED:
-            text = f"{engine.name} changed in wave {wave.name}: {row.reason}."
+            lines = [f"{engine.name} changed in wave {wave.name}: {row.reason}.", *finding_lines(engine, row)]
             if switch := engine.browser_switch(wave.name):
-                text += f" {browser_note(switch)}"
-            yield News(key, Audience.FINDINGS, text)
+                lines.append(browser_note(switch))
+            yield News(key, Audience.FINDINGS, "\n".join(lines))
 
 
 def of_own_brands(digest: Digest, wave: WaveResult) -> Iterator[News]:

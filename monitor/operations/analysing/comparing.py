@@ -10,11 +10,13 @@ from pathlib import Path
 import polars as pl
 
 from ....analysis import comparison
-from ....analysis.comparison import Comparison, Sides
+from ....analysis.comparison import Comparison
 from ....analysis.coverage import coverage_of
 from ....analysis.drift.contrast import smallest_p
 from ....analysis.drift.engines import BASELINE_WAVES
+from ....analysis.drift.monitoring.periods import WINDOW
 from ....analysis.inputs import COLUMNS, TEXTS, Inputs, texts_at_hand
+from ....analysis.sides import Sides, Waves
 from ....exports.tables import write_tables
 from ....exports.text.comparison import markdown
 from ....queries.draws import WaveState, in_wave_order
@@ -67,12 +69,20 @@ def compare(study: StudyFolder, choice: Choice, min_effect: float) -> Comparison
     def sides() -> Iterator[Sides]:
         """One engine's texts at a time."""
         for first, second in pairs:
-            rows = _coverage(early_coverage, first, early), _coverage(late_coverage, second, late)
-            both = Sides((first, second), _side(earlier, first, early), _side(later, second, late), rows)
+            before = _waves(earlier, early_coverage, first, early)
+            after = _waves(later, late_coverage, second, late)
+            history = before.only([])
             if choice.baseline and not choice.before:
-                newest = _newest(both, len(pairs), settings)
-                both = replace(both, before=newest, coverage=(rows[0].join(newest, "wave", "semi"), rows[1]))
-            yield both
+                newest = _newest(before, after, len(pairs), settings)
+                history, before = before.only(before.names[: -len(newest)][-WINDOW:]), before.only(newest)
+            elif first == second:
+                previous = earlier.waves.filter(pl.col("order") < early["order"].min(), engine=first)
+                history = _waves(earlier, early_coverage, first, previous.tail(WINDOW))
+            # Waves under another set-up say nothing of this one's pace.
+            same_setup = history.draws.filter(
+                pl.col("setup").is_in(set(before.draws["setup"]), nulls_equal=True)
+            )
+            yield Sides((first, second), before, after, history.only(same_setup["wave"].unique().to_list()))
 
     result = comparison.compare(
         sides(), len(pairs), later.measure, settings, min_effect=min_effect, event=choice.event
@@ -124,22 +134,28 @@ def _pinned(draws: pl.DataFrame, study: Inputs) -> Inputs:
     )
 
 
-def _coverage(coverage: pl.DataFrame, engine: str, waves: pl.DataFrame) -> pl.DataFrame:
-    return coverage.filter(pl.col("wave").is_in(set(waves["wave"])), engine=engine)
+def _waves(inputs: Inputs, coverage: pl.DataFrame, engine: str, waves: pl.DataFrame) -> Waves:
+    draws = inputs.with_texts(inputs.of(engine, waves)).select(*COLUMNS, *TEXTS, "order", "date")
+    return Waves(draws, coverage.filter(pl.col("wave").is_in(set(waves["wave"])), engine=engine))
 
 
-def _side(inputs: Inputs, engine: str, waves: pl.DataFrame) -> pl.DataFrame:
-    return inputs.with_texts(inputs.of(engine, waves)).select(*COLUMNS, *TEXTS, "order", "date")
-
-
-def _newest(pair: Sides, engines: int, settings: Settings) -> pl.DataFrame:
+def _newest(baseline: Waves, after: Waves, engines: int, settings: Settings) -> list[str]:
     """A baseline's newest wave is what was accepted. Earlier ones join only if it is too small to decide."""
-    late, chosen = pair.after.select("wave", "sitting").n_unique() if pair.after.height else 0, pair.before
-    for order in pair.before["order"].unique().sort(descending=True)[:BASELINE_WAVES]:
-        chosen = pair.before.filter(pl.col("order") >= order)
-        if smallest_p(chosen.select("wave", "sitting").n_unique(), late) * engines <= settings.analysis.alpha:
+
+    def sittings(waves: Waves) -> int:
+        return waves.draws.select("wave", "sitting").unique().height
+
+    def setups(name: str) -> set[str]:
+        return set(baseline.only([name]).draws["setup"])
+
+    chosen: list[str] = []
+    for name in reversed(baseline.names[-BASELINE_WAVES:]):
+        if chosen and setups(name).isdisjoint(setups(chosen[-1])):
             break
-    return chosen.filter(pl.col("setup").eq_missing(pl.col("setup").sort_by("order").last()))
+        chosen.insert(0, name)
+        if smallest_p(sittings(baseline.only(chosen)), sittings(after)) * engines <= settings.analysis.alpha:
+            break
+    return chosen
 
 
 def _around(inputs: Inputs, name: str, settings: Settings) -> tuple[pl.DataFrame, pl.DataFrame]:
