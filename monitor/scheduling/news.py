@@ -11,6 +11,7 @@ from ...exports.digest.study import Digest
 from ...exports.text.brands import move_sentence, question_lines
 from ...exports.text.findings import finding_lines
 from ...exports.text.verdicts import browser_note
+from ...exports.text.words import budget
 from ...queries.draws import WaveState
 from ...queries.errors import BadInput, DriftfloorError
 from ...queries.files import fingerprint
@@ -88,5 +89,6 @@ def of_verdicts(digest: Digest, wave: WaveResult) -> Iterator[News]:
 def of_own_brands(digest: Digest, wave: WaveResult) -> Iterator[News]:
     for move in (move for engine in digest.engines for move in engine.own_moves):
         if move.row.alert and move.row.wave == wave.name:
-            text = "\n".join([move_sentence(move.row), "Most of all in:", *question_lines(move)])
+            how_sure = f"While its true rate holds still, expect {budget(digest.false_alerts_per_year)}."
+            text = "\n".join([move_sentence(move.row), "Most of all in:", *question_lines(move), how_sure])
             yield News(f"brand/{wave.name}/{move.row.engine}/{move.row.brand}", Audience.FINDINGS, text)

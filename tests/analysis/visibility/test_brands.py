@@ -127,6 +127,7 @@ def test_a_move_is_one_finding_with_its_date_size_and_questions(relaunched):
     report = (study.exports / "report.html").read_text("utf-8")
     assert "Acme rose on bot" in report
     assert "Rising" in report
+    assert "Your brand has a budget of its own" in study.report(last=move["wave"]).read_text("utf-8")
 
 
 def test_later_waves_rewrite_nothing(relaunched):

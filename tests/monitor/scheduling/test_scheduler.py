@@ -337,7 +337,8 @@ def test_a_move_of_the_own_brand_is_one_alert(server, inbox, tmp_path):
     study = write_study(tmp_path, tables, 4, 4, Clocked)
     for when in ((5, 9), (12, 9), (19, 9), (26, 9)):
         step(study, *when)
-    [alert] = [text for text in messages(inbox) if "of answers" in text]
+    [alert] = [text for text in messages(inbox) if not text.startswith("a changed")]
     assert alert.startswith("Plannery fell on a, from 100% to 0% of answers")
     assert "began in wave 2026-01-19." in alert
     assert "(8 of 8 to 0 of 4)" in alert
+    assert alert.endswith("at most about one false alert a year.")
