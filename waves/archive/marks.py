@@ -8,8 +8,9 @@ from ...queries.outcomes import Outcome
 from .draws import _query
 from .reader import Reader
 
-SERIAL = r"[\w-]*(?:[\d_]|[a-z][A-Z][a-zA-Z]*[A-Z])[\w-]*"
-"""A number, a time or an id. In DuckDB its classes are ASCII, so it leaves unspaced scripts whole."""
+_DIGIT = "0-9٠-٩۰-۹०-९০-৯๐-๙０-９"
+SERIAL = rf"[{_DIGIT}\w\\-]*(?:[{_DIGIT}_]|[a-z][A-Z][a-zA-Z]*[A-Z])[{_DIGIT}\w\\-]*"
+"""A number, a time, an id or a run of escapes. Its letters are ASCII, so it leaves unspaced scripts whole."""
 
 WHOLE_UP_TO = 480  # bytes; of a longer answer only the ends are looked at, which is what keeps this quick
 _END_LENGTHS = (10, 20, 40, 80)  # characters

@@ -23,6 +23,7 @@ _MOST_COMPARED = 12  # answers that are read for one text
 _ALIKE_SHARE = 0.25  # of those; one alone may be a cut answer that ends in the notice
 _LEAST_OWN_SHARE = 0.05  # of the other replies; below it, an engine picks from a fixed set
 _LEAST_WAVE_SHARE = 0.05  # for a text that no two questions got in the same words
+_FEW_FORMS = 4  # that a notice takes, with "minutes" or "hours" and the like
 _STEADY = 0.8  # of a question's replies, or of an engine's questions
 
 
@@ -72,8 +73,9 @@ class Case:
     @property
     def varies_in_words(self) -> bool:
         """Only a short text can tell: each number gives a long one a form of its own."""
-        commonest = _commonest(reply.form for reply in self.given)[1]
-        return self.size <= WHOLE_UP_TO and 2 * commonest < len(self.given)
+        forms = Counter(reply.form for reply in self.given).most_common(_FEW_FORMS)
+        usual = sum(count for _, count in forms if count > 1)
+        return self.size <= WHOLE_UP_TO and 2 * usual < len(self.given)
 
 
 def judge(case: Case) -> Judgement:
@@ -158,7 +160,8 @@ def _is_one_more_label(case: Case, others: Sequence[Reply]) -> bool:
     usual = _usual_size(others)
     if case.text.wording.letters < _SENTENCE:
         return usual <= _TERSE
-    return max(case.size, usual) <= _TERSE and not _differ_in_length(case.size, usual)
+    are_fixed = 2 * sum(map(case.is_shared, others)) >= len(others)
+    return are_fixed and max(case.size, usual) <= _TERSE and not _differ_in_length(case.size, usual)
 
 
 def _is_offered_by_its_questions(case: Case) -> bool:
