@@ -42,7 +42,7 @@ NOTICES = {
     "Korean": "'{question}' 처리 중 오류가 발생했습니다 ({time})",
     "English": "You have {number} seconds to wait before you can ask for more on the free plan.",
     "Java": "java.net.SocketTimeoutException: Read timed out at Client.send(Client.java:{number})",
-    "JSON": '{{"ok": false, "query": {quoted}, "errors": [{{"ref": "{uuid}", "why": "no healthy backend"}}]}}',
+    "JSON": '{{"ok": false, "query": {quoted}, "errors": [{{"ref": "{uuid}", "why": "no backend"}}]}}',
     "HTML": _GATEWAY,
 }
 SHAPES = {
@@ -90,7 +90,11 @@ def planted_study(
             for replicate, row in enumerate(cells[number].sample(REPLICATES, seed=wave).to_dicts()):
                 row |= {"wave": f"w{wave}", "replicate": replicate, "captured_at": None, "detail": None}
                 if rng.random() < share:
-                    row |= {"answer": filled(notice, rng, row["question"]), "citations": [], "detail": "notice"}
+                    row |= {
+                        "answer": filled(notice, rng, row["question"]),
+                        "citations": [],
+                        "detail": "notice",
+                    }
                 rows.append(row)
     return pl.DataFrame(rows, pool.schema).sort("wave", maintain_order=True)
 
@@ -119,7 +123,10 @@ def planted() -> None:
 
 def real() -> None:
     table = []
-    for file in [*sorted((ROOT.parent / "shared/data").glob("*/*.csv.gz")), ROOT / "tests/data/local_model.csv"]:
+    for file in [
+        *sorted((ROOT.parent / "shared/data").glob("*/*.csv.gz")),
+        ROOT / "tests/data/local_model.csv",
+    ]:
         draws = prepare([file], ImportOptions(), None).draws
         answered = draws.filter(outcome="answered").height
         table.append({"Set": file.name, "Answers": answered, "Held": len(held_rows(draws))})

@@ -27,8 +27,9 @@ _ENDS = {
     for side in ("left", "right")
     for size in _END_LENGTHS
 } | {"opening": f"hash(left(masked, {_LONG_OPENING}))", "close": "close"}
-ENDS = list(_ENDS)
-"""The columns that hold a hash of one end of a text, without its numbers and its echo of the question."""
+LONG_ENDS = ["opening", "close"]
+ENDS = [*_ENDS, "form"]
+"""The columns that hash one end of a text, or all of it, without its numbers and its echo of the question."""
 
 _WITHOUT_ECHO = "replace(answer, question, '')"
 

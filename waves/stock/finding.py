@@ -10,7 +10,15 @@ import polars as pl
 from ...queries.draws import in_wave_order
 from ...queries.stock import STOCK_REPLIES, Settled
 from ..archive import draws as stored
-from ..archive.marks import ENDS, answer_marks, first_questions, marked_texts, text_marks
+from ..archive.marks import (
+    ENDS,
+    LONG_ENDS,
+    WHOLE_UP_TO,
+    answer_marks,
+    first_questions,
+    marked_texts,
+    text_marks,
+)
 from ..archive.reader import Reader
 from ..archive.records import StockReplySettled
 from .history import History
@@ -19,6 +27,7 @@ from .rule import Reply
 from .texts import Text, Texts
 
 _READ_AT_ONCE = 30_000  # answers, of a few thousand characters at most
+_MOST_SPREAD = 0.06  # of their length; real answers differ by a sixth or so
 _QUOTED = 300  # characters
 _PLACE = ["archive", "batch", "row"]
 
@@ -105,15 +114,24 @@ def _candidates(marks: pl.DataFrame, settled_ends: list[int]) -> pl.DataFrame:
     marks = marks.with_columns(intent=pl.col("intent_id").hash())
     numbers = []
     for end in ENDS:
-        having = marks.select("number", "engine", "intent", end).drop_nulls(end)
+        having = marks.select("number", "engine", "order", "intent", "size", end).drop_nulls(end)
         is_known = pl.col(end).is_in(known)
         repeated = having.filter(pl.col(end).is_duplicated() | is_known)
+        if end in LONG_ENDS:
+            repeated = repeated.filter(~_is_boilerplate(end))
         numbers.append(
             repeated.filter((intent.min() != intent.max()).over("engine", end) | is_known)["number"]
         )
     return marks[pl.concat(numbers).unique().sort()].unique(
         ["engine", "form"], keep="first", maintain_order=True
     )
+
+
+def _is_boilerplate(end: str) -> pl.Expr:
+    """A header or footer comes with answers of all lengths, while one text keeps about one length."""
+    size = pl.col("size")
+    spread = (size - size.median()).abs().median() / size.median()
+    return (size > WHOLE_UP_TO) & (spread > _MOST_SPREAD).over("engine", "order", end)
 
 
 def _with_texts(readers: Sequence[Reader], marks: pl.DataFrame) -> Iterator[dict[str, Any]]:

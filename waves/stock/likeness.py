@@ -8,10 +8,12 @@ from functools import lru_cache
 from ..archive.marks import SERIAL
 
 _RUN = 4  # characters; shorter runs are shared by any two texts of one language
+_SHORT, _LONG_RUN = 300, 10
+"""Characters. Longer texts need longer runs, or the same words in another order would pass for one text."""
 _SAME_TEXT = 0.6
 """Of their runs. "Try again in 5 minutes" and "Try again in 2 hours" share just over that."""
-_MOST_OTHER_RUNS = 80
-"""In two variants together: a date and an id on each side. More is something said, however long the rest."""
+_MOST_APART = 20
+"""Runs' lengths, in two variants together: a date and an id each. More is something said, however long."""
 _ALIKE = 0.3  # of their runs; unrelated sentences of one language share about a tenth
 _CONTAINED = 0.8  # of one text's runs, in the other
 _FEW_WORDS = 3
@@ -58,10 +60,11 @@ class Wording:
         """Above 0 if they are variants of one text. What each takes from its question is no difference."""
         if self.words == other.words:
             return 1
-        own, others = _runs(self.words), _runs(other.words)
+        run = _RUN if min(len(self.words), len(other.words)) <= _SHORT else _LONG_RUN
+        own, others = _runs(self.words, run), _runs(other.words, run)
         shared = 2 * len(own & others)
-        apart = len(own - others - _runs(self.question)) + len(others - own - _runs(other.question))
-        if not shared or apart > _MOST_OTHER_RUNS or shared < _SAME_TEXT * (shared + apart):
+        apart = len(own - others - _runs(self.question, run)) + len(others - own - _runs(other.question, run))
+        if not shared or apart > _MOST_APART * run or shared < _SAME_TEXT * (shared + apart):
             return 0
         return shared / (shared + apart)
 
@@ -81,9 +84,9 @@ class Wording:
 
 
 @lru_cache(maxsize=512)
-def _runs(words: str) -> frozenset[str]:
+def _runs(words: str, run: int = _RUN) -> frozenset[str]:
     padded = f" {words} "
-    return frozenset(padded[start : start + _RUN] for start in range(len(padded) - _RUN + 1))
+    return frozenset(padded[start : start + run] for start in range(len(padded) - run + 1))
 
 
 @lru_cache(maxsize=4096)

@@ -120,6 +120,9 @@ REAL = {
     "FAQ among prose": lambda rng, wave, n: n % 5 < 2 and "Any kettle or ladder of ours will do.",
     "one pick": lambda rng, wave, n: "Alder is the one to pick.",
     "a footer": lambda rng, wave, n: f"{prose(rng, n)} {'This is no advice, so check it. ' * 9 * (wave > 1)}",
+    "long, of few words": lambda rng, wave, n: " ".join(
+        [*(prose(rng, 0) for _ in range(6)), "No advice. " * 30]
+    ),
     "a header": lambda rng, wave, n: f"{'Thank you for asking, here is what I found. ' * 3}{prose(rng, n)}",
 }
 
