@@ -255,7 +255,8 @@ def test_a_released_note_of_a_missed_wave_keeps_its_sentence(tmp_path):
 
 def test_the_types_keep_up_with_the_columns_and_outcomes():
     assert [field.name for field in fields(Draw)] == DRAW.names()
-    assert set(Outcome) - set(OBSERVED) <= set(records.StopCause)
+    # A stock reply is only known afterwards, so it stops no engine.
+    assert set(Outcome) - {*OBSERVED, Outcome.STOCK_REPLY} <= set(records.StopCause)
 
 
 def test_all_sql_is_in_the_archives_package():
