@@ -17,7 +17,7 @@ from ..stats.logistic import chance, fit_logistic
 from .pilot import Pilot
 from .reach import HORIZON, Situation
 
-TRIALS = 120
+TRIALS = 144
 """With four looks each, they fix the curve to within about five points."""
 _PRIOR = np.array([0, 2.5, 0, 0.5])
 """The coefficients of `_predictors`, roughly as the normal theory of one test has them."""

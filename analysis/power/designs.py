@@ -64,16 +64,23 @@ def forecast(
         sorted({max(costs.intents // 2, 1), costs.intents, 2 * costs.intents}) if pilots else [costs.intents]
     )
     designs = [Design(count, intents, share) for count in replicates for intents in sizes]
-    # The study's own size is the one that people act on, so it gets more of the trials.
-    own_size = [design for design in designs if design.intents == costs.intents]
+    # The study's own size is the one that people act on, so it gets more of the trials, at other shares too.
+    own_size = [Design(count, costs.intents, each) for count in replicates for each in (share, 0.5, 1.0)]
     curve = PowerCurve.fitted(pilots, situation, [*designs, *own_size]) if pilots else None
     rows = [_planned(design, situation, costs, curve) for design in designs]
     own = _planned(Design(situation.settings.study.replicates, costs.intents, share), situation, costs, curve)
     fewest = _fewest([row for row in rows if row.intents == costs.intents])
+    recommendation = _recommendation(rows, fewest, costs)
+    wholly = [_planned(design, situation, costs, curve) for design in own_size if design.share == 1]
+    if curve and not fewest and (for_whole := _fewest(wholly)):
+        recommendation += (
+            f" For the same change in all answers, {for_whole.replicates} replicates of today's intents will "
+            f"do: {_outlook(for_whole)}."
+        )
     return Forecast(
         table_of(rows, schemas.DESIGNS),
         change,
-        _recommendation(rows, fewest, costs),
+        recommendation,
         situation.settings.analysis.false_alerts_per_year,
         len(situation.held),
         fewest.replicates if fewest else None,
@@ -129,8 +136,7 @@ def _recommendation(rows: list[PlannedDesign], fewest: PlannedDesign | None, cos
     best = max(larger, key=lambda row: row.power_4_waves or 0)
     return (
         f"No design here finds this change {ENOUGH_POWER:.0%} of the time within four waves. The best is "
-        f"{best.replicates} replicates of {best.intents} intents: {_outlook(best)}. "
-        "Add intents, or let history grow."
+        f"{best.replicates} replicates of {best.intents} intents: {_outlook(best)}."
     )
 
 

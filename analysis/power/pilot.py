@@ -16,7 +16,7 @@ from ..measure.panel import NO_DRAW, Panel, arranged
 from ..stats.arrays import Array, ratio
 from ..stats.discrepancy import centred_in_groups
 
-_CUT_IN_SPREADS = 1.0
+_CUT_IN_SPREADS = 0.5
 """The made-up change shortens answers by this many standard deviations of a question's log length.
 
 A new version of a model shifts the habits of all its answers a little, and length stands in for those here.
