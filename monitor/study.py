@@ -196,9 +196,9 @@ class Study:
 
     def login(self, engine: str) -> Path:
         """Opens a window for a person to sign in. When it closes, returns the file with the sign-in."""
-        from .operations.capturing import repair
+        from .operations.capturing import login
 
-        return repair.login(self.folder, engine)
+        return login.login(self.folder, engine)
 
     def doctor(
         self, engine: str | None = None, question: str | None = None, *, fix: bool = False
@@ -208,15 +208,15 @@ class Study:
         With `fix`, finds selectors that fit one engine's page and writes them to study.toml. The last row
         then says what was changed, and is ok if the engine works.
         """
-        from .operations.capturing import repair
+        from .operations.capturing import doctor
 
-        return (repair.fix if fix else repair.doctor)(self.folder, engine, question)
+        return (doctor.fix if fix else doctor.doctor)(self.folder, engine, question)
 
     def reparse(self, engines: Sequence[str] = (), waves: Sequence[str] = ()) -> pl.DataFrame:
         """Reads stored evidence with today's selectors and parsers. Earlier readings stay in the archive."""
-        from .operations.capturing import repair
+        from .operations.capturing import reparse
 
-        return repair.reparse(self.folder, engines, waves)
+        return reparse.reparse(self.folder, engines, waves)
 
     # Results
 

@@ -109,7 +109,7 @@ ABSENT = object()  # None will not do, as it is the value of a key that was left
 
 
 @dataclass(frozen=True)
-class Difference:
+class Deviation:
     subject: str
     frozen: Any
     now: Any
@@ -125,7 +125,7 @@ class Difference:
         return f"{self.subject} was edited" if self.is_edit else f"{self.subject} changed"
 
 
-def differences(frozen: Statements, design: Design) -> list[Difference]:
+def differences(frozen: Statements, design: Design) -> list[Deviation]:
     now = design.statements
     frozen = _with_later_keys(frozen, design)
     ours = {METHOD}
@@ -142,9 +142,9 @@ def differences(frozen: Statements, design: Design) -> list[Difference]:
         if before != after and any(
             before == after | {"setup": replaced} for replaced in design.replaced_setups.get(subject, ())
         ):
-            found.append(Difference(f"the request to {subject}", before, after, is_edit=False))
+            found.append(Deviation(f"the request to {subject}", before, after, is_edit=False))
         elif before != after and subject not in RULES and subject not in _RELEASED_RULES:
-            found.append(Difference(subject, before, after, is_edit=subject not in ours))
+            found.append(Deviation(subject, before, after, is_edit=subject not in ours))
     return found
 
 

@@ -1,1 +1,1 @@
-"""From answers to numbers. Only this package reads the words of an ordinary answer."""
+"""From answers to numbers. Tests for change see only these numbers, never the words."""

@@ -26,7 +26,7 @@ _USUAL_INFORMATION, _USUAL_INTENTS, _USUAL_LEVEL = 10, 20, 0.01
 """Where the predictors are centred, which is about where a real change is found half of the time."""
 
 
-class Design(NamedTuple):
+class Candidate(NamedTuple):
     replicates: int
     intents: int
     share: float  # of the later answers that have changed
@@ -39,7 +39,7 @@ class PowerCurve:
 
     @classmethod
     @one_thread
-    def fitted(cls, pilots: Sequence[Pilot], situation: Situation, designs: Sequence[Design]) -> Self:
+    def fitted(cls, pilots: Sequence[Pilot], situation: Situation, designs: Sequence[Candidate]) -> Self:
         """The trials go round the designs, and round the engines whose pilots these are."""
         rng = seeded(situation.settings.analysis.seed)
         able = [design for design in designs if situation.waves_to_alert(design.replicates)]
@@ -51,14 +51,14 @@ class PowerCurve:
             outcomes.append((np.arange(1, HORIZON + 1) >= found_in)[could].astype(float))
         return cls(situation, fit_logistic(np.vstack(predictors), np.hstack(outcomes), _PRIOR, _PRIOR_WEIGHT))
 
-    def power(self, design: Design) -> list[float]:
+    def power(self, design: Candidate) -> list[float]:
         """The chance of an alert within one wave of the change, within two, and so on."""
         could = [look.can_alert for look in self.situation.looks(design.replicates)]
         chances = chance(_predictors(self.situation, design) @ self.coefficients) * could
         return np.maximum.accumulate(chances).round(2).tolist()
 
 
-def _trial(pilot: Pilot, situation: Situation, design: Design, rng: np.random.Generator) -> float:
+def _trial(pilot: Pilot, situation: Situation, design: Candidate, rng: np.random.Generator) -> float:
     """In which wave after the change it raises an alert, counted from 1; infinity if in none."""
     history = situation.history(design.replicates)
     sittings = [*history, *[design.replicates] * HORIZON]
@@ -73,7 +73,7 @@ def _trial(pilot: Pilot, situation: Situation, design: Design, rng: np.random.Ge
     return np.inf
 
 
-def _predictors(situation: Situation, design: Design) -> Array:
+def _predictors(situation: Situation, design: Candidate) -> Array:
     """Looks x 4: a constant, and the logarithms of the information, of the intents and of the level.
 
     The information is what the variance of a difference of two means makes it.

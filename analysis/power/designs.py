@@ -7,7 +7,7 @@ import polars as pl
 
 from .. import schemas
 from ..rows import table_of
-from .curve import Design, PowerCurve
+from .curve import Candidate, PowerCurve
 from .pilot import Pilot
 from .reach import HORIZON, MOST_REPLICATES, Situation
 
@@ -63,12 +63,14 @@ def forecast(
     sizes = (
         sorted({max(costs.intents // 2, 1), costs.intents, 2 * costs.intents}) if pilots else [costs.intents]
     )
-    designs = [Design(count, intents, share) for count in replicates for intents in sizes]
+    designs = [Candidate(count, intents, share) for count in replicates for intents in sizes]
     # The study's own size is the one that people act on, so it gets more of the trials, at other shares too.
-    own_size = [Design(count, costs.intents, each) for count in replicates for each in (share, 0.5, 1.0)]
+    own_size = [Candidate(count, costs.intents, each) for count in replicates for each in (share, 0.5, 1.0)]
     curve = PowerCurve.fitted(pilots, situation, [*designs, *own_size]) if pilots else None
     rows = [_planned(design, situation, costs, curve) for design in designs]
-    own = _planned(Design(situation.settings.study.replicates, costs.intents, share), situation, costs, curve)
+    own = _planned(
+        Candidate(situation.settings.study.replicates, costs.intents, share), situation, costs, curve
+    )
     fewest = _fewest([row for row in rows if row.intents == costs.intents])
     recommendation = _recommendation(rows, fewest, costs)
     wholly = [_planned(design, situation, costs, curve) for design in own_size if design.share == 1]
@@ -88,7 +90,9 @@ def forecast(
     )
 
 
-def _planned(design: Design, situation: Situation, costs: Costs, curve: PowerCurve | None) -> PlannedDesign:
+def _planned(
+    design: Candidate, situation: Situation, costs: Costs, curve: PowerCurve | None
+) -> PlannedDesign:
     first_look = situation.looks(design.replicates)[0]
     each_engine = round(design.replicates * design.intents * costs.questions / costs.intents)
     power = curve.power(design) if curve else [None] * HORIZON

@@ -15,7 +15,7 @@ MOST_REPLICATES = 20
 """Beyond these, more intents are the better buy."""
 
 
-class Look(NamedTuple):
+class PlannedLook(NamedTuple):
     """One of the looks after a change."""
 
     sittings_before: int
@@ -53,11 +53,11 @@ class Situation:
                 periods, gathered = periods + 1, 0
         return self.held[-count:] if count else (replicates,)
 
-    def looks(self, replicates: int) -> list[Look]:
+    def looks(self, replicates: int) -> list[PlannedLook]:
         before, earlier_looks = sum(self.history(replicates)), max(len(self.held) - 1, 0)
         gaps = [self.days_between_waves] * (earlier_looks + HORIZON)
         return [
-            Look(
+            PlannedLook(
                 before,
                 wave * replicates,
                 level_of_look(self.settings, self.engines, gaps[: earlier_looks + wave]),

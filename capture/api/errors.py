@@ -12,7 +12,9 @@ from ...queries.outcomes import Outcome
 from ..reply import Reading
 
 QUOTED_CHARACTERS = 300  # enough for a vendor's message, and not for a proxy's error page
-LONGEST_WAIT_SECONDS = 30 * 86400  # no quota runs longer than a month, so more than this is a server's slip
+LONGEST_CREDIBLE_WAIT_SECONDS = (
+    30 * 86400
+)  # no quota runs longer than a month, so more than this is a server's slip
 
 # An error can quote the question, so none of these is a phrase that a question would hold.
 _SPENT = re.compile(
@@ -72,5 +74,5 @@ def retry_after_seconds(headers: Mapping[str, str], text: str = "") -> float | N
     ):
         with suppress(ValueError, TypeError, OverflowError):
             if math.isfinite(seconds := read()):
-                return min(max(seconds, 0), LONGEST_WAIT_SECONDS)
+                return min(max(seconds, 0), LONGEST_CREDIBLE_WAIT_SECONDS)
     return None

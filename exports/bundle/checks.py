@@ -15,7 +15,7 @@ class CheckStatus(StrEnum):
     NOT_CHECKED = "not_checked"
 
 
-class Check(NamedTuple):
+class BundleCheck(NamedTuple):
     status: CheckStatus
     file: str
     what: str
@@ -23,17 +23,17 @@ class Check(NamedTuple):
     recomputed: str | None = None
 
 
-def differs(file: str, what: str, published: str | None = None, recomputed: str | None = None) -> Check:
-    return Check(CheckStatus.DIFFERS, file, what, published, recomputed)
+def differs(file: str, what: str, published: str | None = None, recomputed: str | None = None) -> BundleCheck:
+    return BundleCheck(CheckStatus.DIFFERS, file, what, published, recomputed)
 
 
-def not_checked(file: str, what: str) -> Check:
-    return Check(CheckStatus.NOT_CHECKED, file, what)
+def not_checked(file: str, what: str) -> BundleCheck:
+    return BundleCheck(CheckStatus.NOT_CHECKED, file, what)
 
 
-def or_ok(differences: Iterable[Check], file: str, what: str) -> list[Check]:
-    return list(differences) or [Check(CheckStatus.OK, file, what)]
+def or_ok(differences: Iterable[BundleCheck], file: str, what: str) -> list[BundleCheck]:
+    return list(differences) or [BundleCheck(CheckStatus.OK, file, what)]
 
 
-def table_of_checks(checks: Iterable[Check]) -> pl.DataFrame:
+def table_of_checks(checks: Iterable[BundleCheck]) -> pl.DataFrame:
     return pl.DataFrame([(check.status.value, *check[1:]) for check in checks], _COLUMNS, orient="row")

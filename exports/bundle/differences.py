@@ -13,7 +13,7 @@ from typing import Any
 import polars as pl
 
 from ..tables import SUMMARY, as_json, write_tables
-from .checks import Check, differs, or_ok
+from .checks import BundleCheck, differs, or_ok
 from .manifest import RESULTS
 
 TOLERANCE = 1e-6
@@ -32,7 +32,7 @@ _IDENTIFYING = (
 _UNREADABLE = (OSError, ValueError, TypeError, pl.exceptions.PolarsError)
 
 
-def check_tables(bundle: Path, tables: Mapping[str, pl.DataFrame]) -> Iterator[Check]:
+def check_tables(bundle: Path, tables: Mapping[str, pl.DataFrame]) -> Iterator[BundleCheck]:
     with TemporaryDirectory() as scratch:
         write_tables(Path(scratch), tables)
         for name, table in sorted(tables.items()):
@@ -46,7 +46,7 @@ def check_tables(bundle: Path, tables: Mapping[str, pl.DataFrame]) -> Iterator[C
                 yield differs(file, "cannot be read")
 
 
-def check_summary(bundle: Path, summary: dict[str, Any]) -> Iterator[Check]:
+def check_summary(bundle: Path, summary: dict[str, Any]) -> Iterator[BundleCheck]:
     """The versions are checked in the manifest."""
     file, ignored = f"{RESULTS}/{SUMMARY}", {"versions": None}
     try:
@@ -62,7 +62,7 @@ def _as_text(path: Path) -> pl.DataFrame:
 
 def _in_table(
     file: str, published: pl.DataFrame, recomputed: pl.DataFrame, schema: pl.Schema
-) -> Iterator[Check]:
+) -> Iterator[BundleCheck]:
     if published.columns != recomputed.columns:
         yield differs(file, "columns", ", ".join(published.columns), ", ".join(recomputed.columns))
         return
@@ -92,7 +92,7 @@ def _unequal(published: pl.Series, recomputed: pl.Series, is_float: bool) -> pl.
     return unequal
 
 
-def _in_value(file: str, place: str, published: Any, recomputed: Any) -> Iterator[Check]:
+def _in_value(file: str, place: str, published: Any, recomputed: Any) -> Iterator[BundleCheck]:
     if isinstance(published, list) and isinstance(recomputed, list) and len(published) == len(recomputed):
         published, recomputed = dict(enumerate(published)), dict(enumerate(recomputed))
     if isinstance(published, dict) and isinstance(recomputed, dict):

@@ -22,7 +22,7 @@ from ...queries.preregistration import document
 from ...queries.settings.study import Channel, Settings
 from ..tables import SUMMARY
 from .battery_scores import forms_of, unfounded_scores
-from .checks import Check, CheckStatus, differs, not_checked, or_ok
+from .checks import BundleCheck, CheckStatus, differs, not_checked, or_ok
 from .differences import TOLERANCE, check_summary, check_tables
 from .inputs import engines_with_texts, read_inputs
 from .manifest import INPUTS, MANIFEST, RESULTS, Manifest, checksums
@@ -32,11 +32,11 @@ from .matrices import by_stored_path
 class _Replay(NamedTuple):
     tables: dict[str, pl.DataFrame]
     summary: dict[str, Any] | None  # None if only the floor tables could be worked out
-    checks: list[Check]  # of the inputs
+    checks: list[BundleCheck]  # of the inputs
     preregistered: str | None
 
 
-def verify_bundle(folder: Path) -> Iterator[Check]:
+def verify_bundle(folder: Path) -> Iterator[BundleCheck]:
     manifest, present = Manifest.read(folder), checksums(folder)
     wrong = (
         differs(name, "checksum" if name in present else "is absent", sha256, present.get(name))
@@ -60,13 +60,13 @@ def verify_bundle(folder: Path) -> Iterator[Check]:
         yield not_checked(PREREGISTRATION, "its dates, and the list of departures, are as stated")
     needed, here = _spelt(manifest.versions), _spelt(versions())
     if needed == here:
-        yield Check(CheckStatus.OK, MANIFEST, f"versions: {needed}")
+        yield BundleCheck(CheckStatus.OK, MANIFEST, f"versions: {needed}")
     else:
         what = "made with other versions, which can move figures"
-        yield Check(CheckStatus.NOT_CHECKED, MANIFEST, what, needed, here)
+        yield BundleCheck(CheckStatus.NOT_CHECKED, MANIFEST, what, needed, here)
 
 
-def _other_files(present: list[str], manifest: Manifest, replay: _Replay) -> Iterator[Check]:
+def _other_files(present: list[str], manifest: Manifest, replay: _Replay) -> Iterator[BundleCheck]:
     """Those that are not worked out again."""
     recomputed = {f"{RESULTS}/{name}.csv" for name in replay.tables}
     if replay.summary:
@@ -145,7 +145,7 @@ def _unequal_matrices(stored: Measured, fresh: Measured) -> Iterator[str]:
             yield path
 
 
-def check_preregistration(path: Path, sha256: str) -> Check:
+def check_preregistration(path: Path, sha256: str) -> BundleCheck:
     """The file must be exactly what its own entries give, and hold the one that the results name."""
     try:
         text = path.read_text("utf-8-sig")
@@ -154,5 +154,5 @@ def check_preregistration(path: Path, sha256: str) -> Check:
     except (OSError, ValueError, KeyError):
         whole = False
     if whole:
-        return Check(CheckStatus.OK, path.name, "its entries have their hashes")
+        return BundleCheck(CheckStatus.OK, path.name, "its entries have their hashes")
     return differs(path.name, "is absent, or not the one that the results name")

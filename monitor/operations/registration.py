@@ -8,7 +8,7 @@ import polars as pl
 from ...analysis import METHOD_VERSION
 from ...queries.draws import WaveState
 from ...queries.files import fingerprint, read_text
-from ...queries.preregistration import FILE, Design, Difference, design_of, differences, document
+from ...queries.preregistration import FILE, Design, Deviation, design_of, differences, document
 from ...waves.archive.reader import Reader
 from ...waves.archive.records import PreregistrationEntry, StockReplySettled, WaveOpened
 from ...waves.running.engines import resolve
@@ -24,11 +24,11 @@ class Registration:
     def hash(self) -> str | None:
         return fingerprint(self.entries[0].body) if self.entries else None
 
-    def differences(self, study: StudyFolder) -> list[Difference]:
+    def differences(self, study: StudyFolder) -> list[Deviation]:
         """From the design as it was last frozen or amended."""
         return differences(self.entries[-1].body["design"], current_design(study)) if self.entries else []
 
-    def unamended(self, study: StudyFolder) -> list[Difference]:
+    def unamended(self, study: StudyFolder) -> list[Deviation]:
         """The user's own edits, which stop a new wave. An upgrade stops nothing."""
         return [difference for difference in self.differences(study) if difference.is_edit]
 

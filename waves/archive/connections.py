@@ -33,7 +33,7 @@ from .migrations import format_of, migrate
 WRITER_WAIT_SECONDS = 1.0
 RETRY_SECONDS = 0.05
 # A copy is whole only if the file did not change meanwhile. The largest import is written in less time.
-LONGEST_WAIT_SECONDS = 600
+LONGEST_LOCK_WAIT_SECONDS = 600
 # DuckDB keeps every block that it has read, up to its limit. A writer also holds what it has not committed.
 _READER_MEMORY, _WRITER_MEMORY = "400MB", "1GB"
 
@@ -89,7 +89,7 @@ def reading(path: Path, pending: Path) -> Iterator[tuple[Connection, list[Batch]
                     opened = _open_for_reading(stack, path, pending, may_copy=waited >= WRITER_WAIT_SECONDS)
                 break
             except _Unsettled:
-                if waited > LONGEST_WAIT_SECONDS:
+                if waited > LONGEST_LOCK_WAIT_SECONDS:
                     raise DriftfloorError(
                         f"Another program keeps writing to {path}. Wait for it, or end it."
                     ) from None

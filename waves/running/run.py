@@ -28,7 +28,7 @@ from .draws import VERSION, planned_draw, storable, with_reading, with_usage
 from .engines import Engine, clients
 from .progress import WaveProgress, captured_waves
 from .reparse import saved_text
-from .sitting import SETTLED, Halt, Pace, Sitting, cancel, may_be_a_questions_wall
+from .sitting import SETTLED, Halt, Sitting, Throttle, cancel, may_be_a_questions_wall
 from .spending import Spending
 from .walls import Walls
 
@@ -105,7 +105,7 @@ class WaveRun:
             await asyncio.to_thread(self._archive.flush)
 
     async def _sittings(self, engine: Engine, client: Client) -> None:
-        finished, pace = self.progress.finished[engine.name], Pace(walls=self._walls_so_far(engine))
+        finished, pace = self.progress.finished[engine.name], Throttle(walls=self._walls_so_far(engine))
         if latest := saved_text(self.folder, self._latest_evidence.get(engine.name)):
             engine.remind(client, latest)
         while len(finished) < self._plan.replicates:
@@ -146,7 +146,7 @@ class WaveRun:
                 walls.suspects.add(question)
         return walls
 
-    async def _sit(self, engine: Engine, client: Client, pace: Pace, replicate: int) -> Halt | None:
+    async def _sit(self, engine: Engine, client: Client, pace: Throttle, replicate: int) -> Halt | None:
         """Asks what is left of one sitting. None if that finished it."""
         planned = {
             question: planned_draw(self._plan, engine.name, question, replicate)

@@ -38,7 +38,7 @@ class Halt:
 
 
 @dataclass
-class Pace:
+class Throttle:
     """What an engine's sittings share: when it may next be asked, and its latest run of failures."""
 
     not_before: float = 0
@@ -52,7 +52,7 @@ class Pace:
 @dataclass
 class Sitting:
     engine: Engine
-    pace: Pace
+    pace: Throttle
     queue: deque[Question]
     has_replied: bool  # whether the engine has replied properly in this sitting
     failed: set[Question]  # at least once

@@ -21,7 +21,7 @@ from ..archive.marks import (
 )
 from ..archive.reader import Reader
 from ..archive.records import StockReplySettled
-from .history import History
+from .history import StockHistory
 from .likeness import Wording, words_of
 from .rule import Reply
 from .texts import Text, Texts
@@ -63,7 +63,7 @@ def find_stock_replies(readers: Sequence[Reader], brand_names: Sequence[str]) ->
         for engine in list(engines):
             wanted_before = answers.wanted
             replies = _replies(marks.filter(engine=engine), text_of[engine])
-            own = History(questions[engine], settled, names_a_brand, answers.read).held(replies)
+            own = StockHistory(questions[engine], settled, names_a_brand, answers.read).held(replies)
             if answers.wanted == wanted_before:
                 engines.remove(engine)
                 held += own

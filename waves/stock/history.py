@@ -30,7 +30,7 @@ class _Course:
 
 
 @dataclass
-class History:
+class StockHistory:
     questions: Mapping[str, str]  # in words, by intent
     settled: Mapping[Text, Settled]
     names_a_brand: Callable[[Text], bool]

@@ -4,13 +4,13 @@ from ..page import names
 from ..page.passages import is_markdown
 from ..page.selectors import Purpose, Selector, candidates
 from ..page.snapshots import lies_in
-from ..page.traits import Form
+from ..page.traits import ElementForm
 from .anatomy import Anatomy
 from .doubt import CannotTell
-from .reading import Reader
+from .reading import SnapshotReader
 from .removals import Removals
 
-ANSWER = Purpose(names.ANSWERING, (Form.HAS_PROSE,))
+ANSWER = Purpose(names.ANSWERING, (ElementForm.HAS_PROSE,))
 # On the scale of traits.py:
 REMOVAL_COST = 1.0  # besides the cost of its selector; the next reply may bring extras that these did not
 NARROWING_COST = 0.4  # for each level below the turn; a table or code may come in a wrapper of its own
@@ -40,7 +40,7 @@ def find_reader(anatomies: list[Anatomy], left_out: list[Selector]) -> tuple[Sel
         if matches in tried:
             continue
         tried.add(matches)
-        reader = Reader([selector], left_out)
+        reader = SnapshotReader([selector], left_out)
         if any(reader.misses(each) or _takes_in_the_page(reader, each) for each in anatomies):
             continue
         cost = selector.cost + max(_risk(selector, reader, each) for each in anatomies)
@@ -58,7 +58,7 @@ def find_reader(anatomies: list[Anatomy], left_out: list[Selector]) -> tuple[Sel
     return best[1], best[2]
 
 
-def _takes_in_the_page(reader: Reader, anatomy: Anatomy) -> bool:
+def _takes_in_the_page(reader: SnapshotReader, anatomy: Anatomy) -> bool:
     recording = anatomy.recording
     box, blocks = recording.box_in(recording.final), reader.blocks(recording, recording.final)
     if any(not anatomy.conversation.holds(each) for each in blocks) or (box and lies_in(box, blocks)):
@@ -72,7 +72,7 @@ def _takes_in_the_page(reader: Reader, anatomy: Anatomy) -> bool:
     )
 
 
-def _risk(selector: Selector, reader: Reader, anatomy: Anatomy) -> float:
+def _risk(selector: Selector, reader: SnapshotReader, anatomy: Anatomy) -> float:
     final = anatomy.recording.final
     blocks = reader.blocks(anatomy.recording, final)
     levels = max(len(block.below(anatomy.conversation)) - 1 for block in blocks)

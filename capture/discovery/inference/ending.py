@@ -12,7 +12,7 @@ from ..page.passages import letters
 from ..page.selectors import Purpose, Selector, candidates
 from ..page.snapshots import Element, Snapshot, lies_in
 from .anatomy import Anatomy
-from .reading import Reader
+from .reading import SnapshotReader
 from .sources import listed_links
 
 BUSY = Purpose(names.WORKING, takes_states=True, takes_text=True)
@@ -22,7 +22,7 @@ DONE = Purpose(
 LONGEST_LAG_SECONDS = 1  # a page may draw the last words this long after it has said that they are there
 LEAST_COVER = 2  # a sign must stand through at least this many times as much of the writing as it misses
 SAFETY_FACTOR = 3  # the longest of a few test replies' pauses is far from the longest that will come
-LONGEST_WAIT_SECONDS = 60  # of stillness, that is asked of every later draw
+LONGEST_STILLNESS_SECONDS = 60  # of stillness, that is asked of every later draw
 LATENESS_COST = 2.0  # on the scale of traits.py; a sign that comes late misses a quick reply
 VAGUENESS_COST = 1.0  # a spinner can turn for an upload too, and a stop button only for a reply
 SURE_WORDS = names.word_set("stop busy running streaming generating")
@@ -59,7 +59,7 @@ class Timeline:
         return max((sum(moment.seconds for moment in run) for _, run in runs), default=0)
 
 
-def timeline_of(anatomy: Anatomy, reader: Reader) -> Timeline:
+def timeline_of(anatomy: Anatomy, reader: SnapshotReader) -> Timeline:
     recording = anatomy.recording
     wanted = {link.attributes["href"] for link in listed_links(anatomy)}
 
@@ -215,4 +215,4 @@ def _changed(snapshot: Snapshot, other: Snapshot) -> Iterator[Element]:
 
 def seconds_to_outwait(pause: float) -> float:
     """To a tenth of a second."""
-    return min(math.ceil(10 * SAFETY_FACTOR * pause) / 10, LONGEST_WAIT_SECONDS)
+    return min(math.ceil(10 * SAFETY_FACTOR * pause) / 10, LONGEST_STILLNESS_SECONDS)

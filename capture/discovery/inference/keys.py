@@ -17,7 +17,7 @@ from .ending import (
     seconds_to_outwait,
     timeline_of,
 )
-from .reading import Reader, reader_of, reads_the_answer
+from .reading import SnapshotReader, reader_of, reads_the_answer
 from .removals import touches_answer
 from .sources import Sources, find_sources
 
@@ -30,11 +30,11 @@ def changes_for(engine: PageEngine, anatomies: list[Anatomy]) -> Changes:
     changes: Changes = {}
     sources = find_sources(anatomies, engine)
     reader = reader_of(engine)
-    reader = Reader(reader.answer, reader.left_out + sources.chips + sources.adverts)
+    reader = SnapshotReader(reader.answer, reader.left_out + sources.chips + sources.adverts)
     if not all(reads_the_answer(reader, each) for each in anatomies):
         _check_that_it_answers(engine, anatomies)
         answer, remove = find_reader(anatomies, reader.left_out)
-        reader = Reader([answer], reader.left_out + remove)
+        reader = SnapshotReader([answer], reader.left_out + remove)
         # Selectors of the earlier layout stay behind the new one, since stored evidence is read with them.
         earlier = [each for each in reader_of(engine).answer if not _matches_anything([each], anatomies)]
         changes["answer"] = _css([answer, *earlier])
@@ -78,7 +78,7 @@ def _took_its_time(anatomy: Anatomy) -> bool:
 
 
 def _source_changes(
-    engine: PageEngine, sources: Sources, reader: Reader, anatomies: list[Anatomy]
+    engine: PageEngine, sources: Sources, reader: SnapshotReader, anatomies: list[Anatomy]
 ) -> Changes:
     changes: Changes = {
         "chips": engine.chips + _css(sources.chips),

@@ -11,7 +11,7 @@ from .anatomy import Anatomy, is_sentence
 
 
 @dataclass(frozen=True)
-class Reader:
+class SnapshotReader:
     """Reads snapshots as the driver and the parser would read the page."""
 
     answer: list[Selector]
@@ -46,8 +46,10 @@ class Reader:
         ]
 
 
-def reader_of(engine: PageEngine) -> Reader:
-    return Reader(given(engine.answer), given(engine.remove + engine.omit + engine.chips + engine.cards))
+def reader_of(engine: PageEngine) -> SnapshotReader:
+    return SnapshotReader(
+        given(engine.answer), given(engine.remove + engine.omit + engine.chips + engine.cards)
+    )
 
 
 def _drawn_matches(selector: Selector, snapshot: Snapshot) -> list[Element]:
@@ -72,7 +74,7 @@ def _reply_blocks(selector: Selector, recording: Recording, snapshot: Snapshot) 
     return blocks
 
 
-def reads_the_answer(reader: Reader, anatomy: Anatomy) -> bool:
+def reads_the_answer(reader: SnapshotReader, anatomy: Anatomy) -> bool:
     """Whether selectors that a person chose still do their job. They may know better than the anatomy.
 
     So they may skip a block of another kind above the answer, which can be the model's thinking, or a widget

@@ -4,13 +4,13 @@ from ..page import names
 from ..page.passages import Passage, is_markdown
 from ..page.selectors import Purpose, Selector, candidates
 from ..page.snapshots import Element
-from ..page.traits import LAST, Form
+from ..page.traits import LAST, ElementForm
 from .anatomy import Anatomy
-from .reading import Reader
+from .reading import SnapshotReader
 
 EXTRAS = Purpose(
     names.LABELLING | names.SUGGESTING | names.SOURCING | names.REASONING | names.ADVERTISING,
-    (Form.HAS_BUTTON, Form.HAS_LINK, Form.HAS_CLASS),
+    (ElementForm.HAS_BUTTON, ElementForm.HAS_LINK, ElementForm.HAS_CLASS),
 )
 
 
@@ -21,7 +21,7 @@ class Removals:
         self._anatomies = anatomies
         self._found: dict[Passage, Selector | None] = {}
 
-    def needed_by(self, reader: Reader) -> list[Selector] | None:
+    def needed_by(self, reader: SnapshotReader) -> list[Selector] | None:
         """None if something cannot be removed safely."""
         remove: list[Selector] = []
         for anatomy in self._anatomies:
@@ -62,7 +62,7 @@ def _is_specific(selector: Selector) -> bool:
     """A bare tag at the end would also match that tag in a later answer."""
     last = selector.steps[-1]
     if last.tag in ("p", "ul", "ol", "li") and not last.is_named:
-        return any(trait.css == Form.HAS_CLASS for trait in last.traits) and last.is_child
+        return any(trait.css == ElementForm.HAS_CLASS for trait in last.traits) and last.is_child
     return last.is_telling or (bool(last.traits) and last.is_child)
 
 

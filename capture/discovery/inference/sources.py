@@ -10,11 +10,11 @@ from ..page import names
 from ..page.passages import is_markdown, passages_in
 from ..page.selectors import Purpose, Selector, candidates, given, matches_of
 from ..page.snapshots import Element, lies_in, outermost
-from ..page.traits import Form
+from ..page.traits import ElementForm
 from .anatomy import Anatomy
 from .doubt import CannotTell
 
-SOURCES = Purpose(names.SOURCING | {"url", "chip", "pill"}, (Form.HAS_LINK,))
+SOURCES = Purpose(names.SOURCING | {"url", "chip", "pill"}, (ElementForm.HAS_LINK,))
 ADVERTS = Purpose(names.ADVERTISING)
 SERVICE_LABEL = re.compile(
     r"(share|tweet|report|(give|send|leave) (us )?feedback|feedback|powered by|upgrade|sign (in|up)|log in)"

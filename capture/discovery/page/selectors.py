@@ -14,7 +14,7 @@ from . import names
 from .memo import remembered
 from .names import Words
 from .snapshots import Element, Snapshot
-from .traits import ATTRIBUTE_COST, LANDMARK_COST, Form, Trait, css_of_traits, traits_of
+from .traits import ATTRIBUTE_COST, LANDMARK_COST, ElementForm, Trait, css_of_traits, traits_of
 
 # On the scale of traits.py:
 STEP_COST = 0.2
@@ -32,13 +32,13 @@ class Purpose:
     """What a selector is wanted for."""
 
     topic: Words
-    forms: tuple[Form, ...] = ()
+    forms: tuple[ElementForm, ...] = ()
     takes_states: bool = False
     takes_text: bool = False
 
 
 @dataclass(frozen=True)
-class Step:
+class SelectorStep:
     tag: str  # "" for any
     traits: tuple[Trait, ...] = ()
     is_child: bool = False  # of the step before; else any descendant
@@ -62,8 +62,8 @@ class Step:
             return cost
         return cost + (ATTRIBUTE_COST if self.is_named else LANDMARK_COST)
 
-    def as_child(self) -> "Step":
-        return Step(self.tag, self.traits, is_child=True)
+    def as_child(self) -> "SelectorStep":
+        return SelectorStep(self.tag, self.traits, is_child=True)
 
     def fits(self, element: Element) -> bool:
         if self.tag and self.tag != element.tag:
@@ -74,12 +74,12 @@ class Step:
 @dataclass(frozen=True)
 class Selector:
     css: str
-    steps: tuple[Step, ...] = field(default=(), compare=False)  # none in the engine's own selectors
+    steps: tuple[SelectorStep, ...] = field(default=(), compare=False)  # none in the engine's own selectors
     cost: float = field(default=0, compare=False)
     is_on_topic: bool = field(default=True, compare=False)
 
     @classmethod
-    def of(cls, steps: tuple[Step, ...], purpose: Purpose) -> Self:
+    def of(cls, steps: tuple[SelectorStep, ...], purpose: Purpose) -> Self:
         css = steps[0].css + "".join(f" {'> ' if step.is_child else ''}{step.css}" for step in steps[1:])
         words = {word for step in steps for trait in step.traits for word in trait.words}
         words.update(word for step in steps if "-" in step.tag for word in names.words_in(step.tag))
@@ -126,7 +126,7 @@ def matches_of(selectors: list[Selector], snapshot: Snapshot) -> list[Element]:
     return [element for selector in selectors for element in selector.matches(snapshot)]
 
 
-def _fits(steps: tuple[Step, ...], element: Element) -> bool:
+def _fits(steps: tuple[SelectorStep, ...], element: Element) -> bool:
     if not steps[-1].fits(element):
         return False
     if len(steps) == 1:
@@ -153,7 +153,9 @@ def candidates(
     return sorted(dict.fromkeys(found), key=lambda selector: (selector.cost, len(selector.css)))
 
 
-def _routes(target: Element, purpose: Purpose, unplaced: Collection[Element]) -> Iterator[tuple[Step, ...]]:
+def _routes(
+    target: Element, purpose: Purpose, unplaced: Collection[Element]
+) -> Iterator[tuple[SelectorStep, ...]]:
     """The target by itself, below a named ancestor, or at the end of a path from one."""
     ends = _steps(target, purpose, unplaced)
     yield from ((end,) for end in ends if end.is_telling or end.tag == "input")
@@ -176,9 +178,9 @@ def _routes(target: Element, purpose: Purpose, unplaced: Collection[Element]) ->
 
 def _paths(
     elements: list[Element], purpose: Purpose, unplaced: Collection[Element]
-) -> list[tuple[Step, ...]]:
+) -> list[tuple[SelectorStep, ...]]:
     """From parent to child by tags alone, or with the place or form of one of them."""
-    plain = tuple(Step(element.tag, is_child=True) for element in elements)
+    plain = tuple(SelectorStep(element.tag, is_child=True) for element in elements)
     paths = [plain]
     for depth, element in enumerate(elements):
         for step in _steps(element, purpose, unplaced):
@@ -187,7 +189,7 @@ def _paths(
     return paths
 
 
-def _steps(element: Element, purpose: Purpose, unplaced: Collection[Element]) -> list[Step]:
+def _steps(element: Element, purpose: Purpose, unplaced: Collection[Element]) -> list[SelectorStep]:
     usable = [
         trait
         for trait in traits_of(element)
@@ -195,11 +197,11 @@ def _steps(element: Element, purpose: Purpose, unplaced: Collection[Element]) ->
         and (purpose.takes_text or not trait.is_text)
         and (trait.is_name or (element not in unplaced if trait.is_place else trait.css in purpose.forms))
     ]
-    steps = [Step(element.tag)]
+    steps = [SelectorStep(element.tag)]
     for chosen in [*combinations(usable, 1), *combinations(usable, 2)]:
         if chosen[0].is_name:  # names come first
             is_plain_tag = element.tag in ("div", "span") and not chosen[0].is_text
-            steps.append(Step("" if is_plain_tag else element.tag, chosen))
+            steps.append(SelectorStep("" if is_plain_tag else element.tag, chosen))
         elif len(chosen) == 1:
-            steps.append(Step(element.tag, chosen))
+            steps.append(SelectorStep(element.tag, chosen))
     return steps

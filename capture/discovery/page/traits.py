@@ -27,7 +27,7 @@ PROSE_TAGS = ("p", "ul", "ol", "table", "pre")
 LAST = ":last-child"
 
 
-class Form(StrEnum):
+class ElementForm(StrEnum):
     """What an element without a name can be known by."""
 
     HAS_PROSE = f":has(> :is({', '.join(PROSE_TAGS)}))"
@@ -81,10 +81,10 @@ def _places(element: Element) -> list[Trait]:
 def _forms(element: Element) -> list[Trait]:
     child_tags = {child.tag for child in element.children if child.owner is element}
     forms = {
-        Form.HAS_PROSE: not child_tags.isdisjoint(PROSE_TAGS),
-        Form.HAS_BUTTON: "button" in child_tags,
-        Form.HAS_LINK: "a" in child_tags,
-        Form.HAS_CLASS: "class" in element.attributes,
+        ElementForm.HAS_PROSE: not child_tags.isdisjoint(PROSE_TAGS),
+        ElementForm.HAS_BUTTON: "button" in child_tags,
+        ElementForm.HAS_LINK: "a" in child_tags,
+        ElementForm.HAS_CLASS: "class" in element.attributes,
     }
     return [Trait(form.value, CLASS_COST, is_name=False) for form, has in forms.items() if has]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from ....capture.api.replies import GROUNDING_REDIRECT
-from ....exports.bundle.checks import Check, CheckStatus, differs, not_checked, or_ok, table_of_checks
+from ....exports.bundle.checks import BundleCheck, CheckStatus, differs, not_checked, or_ok, table_of_checks
 from ....exports.bundle.manifest import HASHES, MANIFEST
 from ....exports.bundle.verify import check_preregistration, verify_bundle
 from ....exports.bundle.write import write_bundle
@@ -84,7 +84,7 @@ def verify(study: StudyFolder) -> pl.DataFrame:
     return table_of_checks([*verify_bundle(study.path), *_bundled_evidence(study.path)])
 
 
-def _evidence(folder: Path, hashes: pl.DataFrame) -> list[Check]:
+def _evidence(folder: Path, hashes: pl.DataFrame) -> list[BundleCheck]:
     count = sum(hashes[name].drop_nulls().n_unique() for name in _HASHES[1:])
     if not count:
         return [not_checked("evidence", "no draw has any; imported answers come without")]
@@ -95,7 +95,7 @@ def _evidence(folder: Path, hashes: pl.DataFrame) -> list[Check]:
     return or_ok(problems, "evidence", f"{count:,} hashes (expired screenshots aside)")
 
 
-def _bundled_evidence(folder: Path) -> Iterator[Check]:
+def _bundled_evidence(folder: Path) -> Iterator[BundleCheck]:
     if not (folder / "evidence").is_dir():
         yield not_checked("evidence", "is not in the bundle, so nothing shows what the engines said")
         return

@@ -9,7 +9,7 @@ from driftfloor.capture.discovery.inference.doubt import CannotTell
 from driftfloor.capture.discovery.page.names import is_lasting
 from driftfloor.capture.discovery.page.recorder import Recorder, number_of
 from driftfloor.capture.discovery.page.selectors import Purpose, candidates
-from driftfloor.capture.discovery.page.traits import Form
+from driftfloor.capture.discovery.page.traits import ElementForm
 
 from tests.capture.browser.sites import Case
 from tests.capture.discovery.pages import in_one_browser
@@ -53,7 +53,7 @@ def seen():
             found[name] = await Recorder().snapshot(page.main_frame)
         await page.goto(engine.url)
         snapshot = await Recorder().snapshot(page.main_frame)
-        anything = Purpose(frozenset(), tuple(Form), takes_states=True, takes_text=True)
+        anything = Purpose(frozenset(), tuple(ElementForm), takes_states=True, takes_text=True)
         matches = {}
         for selector in random.Random(1).sample(candidates(snapshot.elements[1:], anything), 60):
             numbers = [await number_of(each) for each in await page.query_selector_all(selector.css)]

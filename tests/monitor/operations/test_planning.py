@@ -3,12 +3,18 @@ import json
 import re
 import textwrap
 
+import numpy as np
+import polars as pl
 import pytest
+from driftfloor.analysis.stats.logistic import fit_logistic
 from driftfloor.monitor import BadInput, Study
 from driftfloor.monitor.operations.capturing.runner import before_wave
+from scipy.optimize import minimize
+from scipy.special import expit
 
+from benchmarks import planning, pools
 from tests.answers import frame, study_of
-from tests.support import run
+from tests.support import outside, run
 
 ENGINE = (
     "[engines.bot]\npreset = 'openai-compatible'\nbase_url = 'http://127.0.0.1:9/secret-path'\nmodel = 'm'\n"
@@ -18,21 +24,38 @@ ENGINE = (
 def test_without_a_pilot_plan_says_what_can_be_decided(tmp_path):
     study = Study.init(tmp_path)
     (study.path / "study.toml").write_text("".join(ENGINE.replace("bot", f"bot{n}") for n in range(8)))
-    assert dict(study.plan().designs.select("replicates", "can_decide").rows()) == {
-        3: 0,
-        4: 0,
-        5: 0,
-        6: 1,
-        8: 1,
-    }
+    waves = dict(study.plan().designs.select("replicates", "waves_to_decide").rows())
+    # By hand: a young study's look at one of eight engines has a level of 3 / 52 / 8 = 0.0072. Five sittings
+    # against five allow p = 1/126, six against six 1/462, and three against nine 1/220.
+    assert (waves[2], waves[3], waves[5], waves[6]) == (None, 3, 2, 1)
     assert "at least 6 replicates" in run("plan", "--study", tmp_path).stdout
 
 
-def test_power_grows_with_the_design(tmp_path):
-    plan = study_of(tmp_path, frame(waves=1, intents=6, replicates=8)).plan(share=0.5)
-    power = {(row["replicates"], row["intents"]): row["power"] for row in plan.designs.to_dicts()}
-    assert 0 == power[3, 12] < power[4, 3] < power[5, 6] < power[8, 12]
+def test_power_grows_with_the_design_and_with_the_waves(tmp_path):
+    plan = study_of(tmp_path, frame(waves=1, intents=6, replicates=8)).plan(share=0.75)
+    power = {(row["replicates"], row["intents"]): row["power_4_waves"] for row in plan.designs.to_dicts()}
+    assert power[3, 3] < power[5, 6] < power[8, 12]
+    assert plan.designs.select((pl.col("power") <= pl.col("power_4_waves")).all()).item()
     assert plan.designs.filter(replicates=5, intents=12)["draws"].item() == 60
+
+
+def test_the_default_change_is_as_subtle_as_a_real_version_change():
+    outside("data/pfgen_versions/mistral.csv.gz")
+    before, after = (pools.answers("mistral", wave, most=planning.POOL) for wave in ("v0.1", "v0.2"))
+    real = planning.real_power(pools.pool(planning.SETTINGS, before, after), 4, 1 / 3, trials=40)
+    assert planning.planned_power(before, None, 4, 1 / 3) == pytest.approx(real, abs=0.12)
+
+
+def test_the_logistic_fit_agrees_with_scipy():
+    rng = np.random.default_rng(3)
+    predictors = np.column_stack([np.ones(300), rng.normal(size=300)])
+    outcomes = (rng.random(300) < expit(predictors @ [0.5, 2])).astype(float)
+    expected = minimize(
+        lambda b: (np.logaddexp(0, predictors @ b) - outcomes * (predictors @ b)).sum(), [0, 0]
+    )
+    assert fit_logistic(predictors, outcomes, np.zeros(2), np.full(2, 1e-9)) == pytest.approx(
+        expected.x, abs=1e-3
+    )
 
 
 def test_a_preregistered_study_keeps_to_its_design_or_says_how_it_left_it(tmp_path):
@@ -62,10 +85,12 @@ def test_a_preregistered_study_keeps_to_its_design_or_says_how_it_left_it(tmp_pa
     assert any("was edited" in text for text in study.status().departures)
 
 
-def test_a_design_that_cannot_reach_alpha_needs_a_word_from_the_user(tmp_path):
+def test_a_design_that_cannot_alert_in_time_needs_a_word_from_the_user(tmp_path):
     study = Study.init(tmp_path)
-    (study.path / "study.toml").write_text(ENGINE + "[study]\nreplicates = 3")
-    assert "cannot give p below 0.1" in before_wave(study.folder)[0]
+    (study.path / "study.toml").write_text(ENGINE + "[study]\nreplicates = 1")
+    assert "more than 4 waves" in before_wave(study.folder)[0]
     with pytest.raises(BadInput, match="--underpowered"):
         study.preregister()
-    assert "cannot give p below 0.1" in study.preregister(underpowered=True).read_text("utf-8")
+    frozen = study.preregister(underpowered=True).read_text("utf-8")
+    assert "more than 4 waves" in frozen
+    assert "one false alert a year" in frozen

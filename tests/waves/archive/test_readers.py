@@ -75,7 +75,7 @@ def test_reading_a_study_without_an_archive_makes_none(tmp_path):
 
 def test_a_reader_waits_for_no_other(tmp_path, monkeypatch):
     study = study_of(tmp_path, frame(waves=1))
-    monkeypatch.setattr(connections, "LONGEST_WAIT_SECONDS", -1)  # so that any wait is an error
+    monkeypatch.setattr(connections, "LONGEST_LOCK_WAIT_SECONDS", -1)  # so that any wait is an error
     code = OPEN_ARCHIVE + "with archive.read(): print(flush=True); sys.stdin.read()"
     with held_by(code, study.path), study.folder.archive.read(), ThreadPoolExecutor(1) as thread:
         assert thread.submit(study.status).result(timeout=60).waves["answered"].to_list() == [40]

@@ -1,8 +1,6 @@
-"""Signing in to an engine, finding out why one does not work, and reading its evidence again."""
+"""Finding out why an engine does not work, and writing the keys that make it."""
 
-from collections.abc import Sequence
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import polars as pl
@@ -10,7 +8,6 @@ import polars as pl
 from ....capture.api.presets import cautions
 from ....capture.api.prices import price_of
 from ....capture.api.usage import usage_of
-from ....capture.browser import chromium
 from ....capture.reply import Capture
 from ....queries.draws import PriceBasis
 from ....queries.errors import BadInput, DriftfloorError
@@ -20,8 +17,6 @@ from ....queries.settings.writing import as_toml, set_keys
 from ....waves.costs import Money
 from ....waves.running.engines import Engine, clients, fix_command, prepare, resolve
 from ....waves.running.loop import run_async
-from ....waves.running.progress import captured_waves
-from ....waves.running.reparse import reparse as read_again
 from ...folder import StudyFolder
 
 if TYPE_CHECKING:
@@ -37,24 +32,8 @@ CHECKUP = {
 }
 
 
-def login(study: StudyFolder, engine: str) -> Path:
-    page = _engines_named(study, engine)[0].settings
-    if not isinstance(page, PageEngine):
-        raise BadInput(f"{engine} is an API: it takes a key from the environment, and has no sign-in.")
-    if page.attach:
-        raise BadInput(f"{engine} uses your own running browser (attach), so sign in there.")
-    if page.url is None:
-        raise BadInput(f"{engine} is a practice engine, which has no sign-in.")
-    if not chromium.has_screen():
-        raise DriftfloorError(
-            "Signing in needs a screen. Run `driftfloor login` on a machine that has one, "
-            "and copy the file that it names into the same folder here."
-        )
-    return run_async(_login(engine, page.model_copy(update={"headless": False, "remote": None})))
-
-
 def doctor(study: StudyFolder, engine: str | None, question: str | None) -> pl.DataFrame:
-    engines = _engines_named(study, engine)
+    engines = engines_named(study, engine)
     _check_question(question)
     rows = run_async(_check(engines, question or study.questions[0].question))
     return pl.DataFrame(rows, schema=CHECKUP, orient="row")
@@ -62,7 +41,7 @@ def doctor(study: StudyFolder, engine: str | None, question: str | None) -> pl.D
 
 def fix(study: StudyFolder, name: str | None, question: str | None) -> pl.DataFrame:
     """The last row says what became of study.toml, and is ok if the engine now works."""
-    engine, *others = _engines_named(study, name)
+    engine, *others = engines_named(study, name)
     _check_question(question)
     if others:
         raise BadInput(f"Name the engine to repair, as in `{fix_command(engine.name)}`.")
@@ -97,37 +76,13 @@ def _open_questions(study: StudyFolder) -> list[str]:
     return list({each.intent_id: each.question for each in questions}.values())
 
 
-def reparse(study: StudyFolder, engines: Sequence[str], waves: Sequence[str]) -> pl.DataFrame:
-    known = resolve(study.settings)
-    with study.sole_writer():
-        with study.archive.read() as reader:
-            captured = captured_waves(reader)
-        for kind, given, names in (("engine", engines, list(known)), ("captured wave", waves, captured)):
-            if unknown := [name for name in given if name not in names]:
-                raise BadInput(
-                    f"The study has no {kind} {unknown[0]!r}. It has: {', '.join(names) or 'none'}."
-                )
-        chosen = {name: known[name] for name in engines or known}
-        return read_again(study.path, chosen, [wave for wave in captured if not waves or wave in waves])
-
-
-def _engines_named(study: StudyFolder, name: str | None) -> list[Engine]:
+def engines_named(study: StudyFolder, name: str | None) -> list[Engine]:
     engines, place = resolve(study.settings), study.settings_file
     if not engines:
         raise BadInput(f"{place} has no engine. Add an [engines.NAME] table.")
     if name is not None and name not in engines:
         raise BadInput(f'{place} has no engine "{name}". Use one of {", ".join(engines)}.')
     return [engine for engine in engines.values() if name in (None, engine.name)]
-
-
-async def _login(name: str, engine: PageEngine) -> Path:
-    from ....capture.browser.browsers import Browsers
-    from ....capture.browser.login import sign_in
-
-    async with Browsers() as browsers:
-        client = browsers.client(name, engine)
-        await sign_in(client)
-    return client.sign_in.path
 
 
 async def _repair(engine: Engine, questions: list[str]) -> "Repair":
