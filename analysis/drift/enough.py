@@ -16,6 +16,7 @@ from ..measure.panel import NO_DRAW, Panel
 from ..rows import rows_of
 from ..stats.arrays import Array
 from .loss import Losses, evened
+from .monitoring.periods import WINDOW
 
 LEAST_SHARE = 0.5
 """Of the draws, and of the questions. With most of them gone, the rest cannot speak for the engine."""
@@ -74,7 +75,7 @@ def nothing_to_compare(
 def lost_selectively(losses: Losses, before: Sequence[int], after: Sequence[int]) -> Lack:
     most, least = sorted((losses.share(before), losses.share(after)), reverse=True)
     when = "now" if losses.share(after) == most else "before"
-    lost = f"{most:.0%} were lost {when} against {least:.0%}, and not evenly by length"
+    lost = f"{most:.0%} were lost {when} against {least:.0%}, and the rest differ in length"
     reason = f"none beyond what lost answers explain: {lost}"
     return Lack(Shortfall.SELECTIVE_LOSS, reason)
 
@@ -124,8 +125,10 @@ def screened(
     groups = [kept[:1]]  # of waves that lost their answers in the same way
     for number, order in enumerate(kept[1:], 1):
         lacks[order] = nothing_to_compare(panel, kept[:number][-_RECENT_WAVES:], [order], settings)
-        nearest = min(groups, key=lambda group: losses.gap(group[-1:], [order]))
-        recent = [wave for wave in nearest[-_RECENT_WAVES:] if losses.are_alike([wave], nearest[-1:])]
+        # After an outage, a healthy wave belongs with the healthy ones before it, not with the outage.
+        closest = losses.most_alike(kept[:number][-WINDOW:], order)
+        nearest = next(group for group in groups if closest in group)
+        recent = [wave for wave in nearest[-WINDOW:] if losses.are_alike([wave], [closest])][-_RECENT_WAVES:]
         trimmed = None if lacks[order] else evened(panel, recent, [order], losses)
         if trimmed and not differ(trimmed, recent, [order]):
             lacks[order] = lost_selectively(losses, recent, [order])

@@ -60,6 +60,10 @@ class Losses:
     def gap(self, some: Sequence[int], others: Sequence[int]) -> float:
         return abs(self.share(some) - self.share(others))
 
+    def most_alike(self, earlier: Sequence[int], wave: int) -> int:
+        """The latest of these that lost about as much as the wave, or else the one that comes nearest."""
+        return min(reversed(earlier), key=lambda each: max(self.gap([each], [wave]), _LEAST_LOSS))
+
     def are_alike(self, some: Sequence[int], others: Sequence[int]) -> bool:
         return self.gap(some, others) < _LEAST_LOSS
 
