@@ -5,7 +5,7 @@ only the short ones. So the side that lost less is trimmed of its longest (or sh
 by as much as the other lost, until their lengths agree. These are Lee's bounds (2009), taken on length.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -80,13 +80,26 @@ def evened(panel: Panel, before: Sequence[int], after: Sequence[int], losses: Lo
         return None
 
     excess = np.maximum(1 - ratio(1 - losses.by_cell(lossy), 1 - losses.by_cell(other), 1), 0)
+    lengths[np.isnan(lossy_lengths).all(axis=1)] = np.nan  # a cell that was lost whole is not compared
     most = excess * (lengths == lengths).sum(axis=1)  # draws, per cell
-    rank = np.argsort(np.argsort(np.sign(gap) * lengths, axis=1, kind="stable"), axis=1)  # NaN comes last
-    trims = [rank < _whole_numbers(part * most)[:, None] for part in _PARTS_OF_THE_LOSS]
+    trims = list(_trims(np.sign(gap) * lengths, most))
     trim = min(trims, key=lambda each: abs(_gap(lossy_lengths, np.where(each, np.nan, lengths))[0]))
     dropped = np.zeros(panel.version.shape, bool)
     dropped[:, other_slots] = trim
     return panel.without(dropped)
+
+
+def _trims(keys: Array, most: Array) -> Iterator[Array]:
+    """Ways to drop the draws (cells x slots) with the lowest keys, given the `most` that each cell lost.
+
+    A time limit cuts all cells at one length, and which of them had a long answer to lose is chance.
+    So the draws are ranked over all cells, as well as within each.
+    """
+    overall = np.argsort(np.argsort(keys, axis=None, kind="stable")).reshape(keys.shape)  # NaN comes last
+    within = np.argsort(np.argsort(keys, axis=1, kind="stable"), axis=1)
+    for part in _PARTS_OF_THE_LOSS:
+        yield overall < round(part * most.sum())
+        yield within < _whole_numbers(part * most)[:, None]
 
 
 def _lengths(panel: Panel, slots: Array) -> Array:
