@@ -13,12 +13,11 @@ from . import schemas
 from .drift.cells import CellTables, cell_tables
 from .drift.contrast import Contrast
 from .drift.engines import BASELINE_WAVES
-from .drift.enough import Lack, lost_selectively, nothing_to_compare
+from .drift.enough import Lack, answer_alike, lost_selectively, nothing_to_compare
 from .drift.loss import Losses, evened
-from .drift.monitoring.evidence import weigh
 from .drift.monitoring.size import Unit, size_of
-from .drift.pace import Pace, history_of
-from .drift.reasons import design_limit
+from .drift.pace import History, Pace
+from .drift.reasons import design_limit, presence_change
 from .inputs import cell_by_cell, texts_at_hand
 from .measure.measured import Measure
 from .measure.panel import NO_DRAW, Panel, arranged
@@ -36,6 +35,7 @@ _PACE_NOTES = {
     Pace.STEADY: "The engine's other waves show no turnover, so any real difference counts.",
     Pace.TURNING_OVER: "The engine's other waves show turnover, so only a difference beyond that counts.",
 }
+_MORE_WAVES = "more waves on a side, such as --after w1..w4"
 
 
 @dataclass
@@ -138,7 +138,7 @@ def compare(
 def _tested(sides: Sides, engines: int, measure: Measure, settings: Settings, event: str | None) -> _Tested:
     row, alpha = _described(sides), settings.analysis.alpha
     waves = Renumbered.of(sides)
-    all_draws, _, earlier, before, after = waves
+    all_draws, _, others, earlier, before, after = waves
     if not before or not after:
         return _Tested(
             row, sides.after.why_none_will_do("after") if before else sides.before.why_none_will_do("before")
@@ -177,19 +177,12 @@ def _tested(sides: Sides, engines: int, measure: Measure, settings: Settings, ev
     if row.is_of_two_engines:
         row.note = "Two engines were compared, on purpose."
     else:
-        history = history_of(panel, earlier, before, after, settings, waves.days)
-        row.note = " ".join(filter(None, [row.note, _PACE_NOTES[history.pace]]))
-        if history.pace is Pace.TURNING_OVER and contrast.p_value <= alpha:
-            evidence = weigh(
-                trimmed or panel,
-                before,
-                after,
-                settings,
-                alpha / engines,
-                earlier=history.earlier,
-                days=waves.days,
-            )
-            row.evidence_p = max(evidence.p_value if evidence else 1, contrast.p_value)
+        history = History(panel, settings, waves.days, (before, after), earlier=earlier, others=others)
+        pace = history.pace()
+        row.note = " ".join(filter(None, [row.note, _PACE_NOTES[pace]]))
+        if pace is Pace.TURNING_OVER and contrast.p_value <= alpha:
+            beyond_turnover = history.beyond_turnover_p(trimmed or panel, alpha / engines)
+            row.evidence_p = max(beyond_turnover, contrast.p_value)
 
     overall = list(rate_changes(contrast, settings))
     by_topic = [rate for topic in panel.topics() for rate in rate_changes(contrast, settings, topic=topic)]
@@ -197,12 +190,18 @@ def _tested(sides: Sides, engines: int, measure: Measure, settings: Settings, ev
         row,
         lack,
         _largest_effect(row, overall),
-        design_limit(*contrast.sizes, engines, alpha),
+        design_limit(*contrast.sizes, engines, alpha, more_waves=_MORE_WAVES),
         cell_tables(contrast, row.after, draws, texts_at_hand, settings, np.flatnonzero(asked)),
-        (*overall, *by_topic),
+        tuple(_in_view_of_answers(rate, row) for rate in (*overall, *by_topic)),
         steps,
         _unchecked_facts(overall, set(panel.cells["intent_id"]), settings),
     )
+
+
+def _in_view_of_answers(rate: RateChange, row: ComparedEngine) -> RateChange:
+    if rate.verdict is Verdict.CHANGED or answer_alike(row.answer_rate_before, row.answer_rate_after):
+        return rate
+    return replace(rate, verdict=Verdict.UNDECIDABLE)
 
 
 def _in_agreement(tested: _Tested) -> _Tested:
@@ -266,6 +265,14 @@ def _unchecked_facts(rates: list[RateChange], intents: set[str], settings: Setti
     return tuple(name for name in undecided if intents.intersection(settings.facts[name].intents))
 
 
+def _how_they_differ(row: ComparedEngine) -> str:
+    if row.is_of_two_engines:
+        return "the two engines differ beyond noise"
+    if row.channel == Channel.PRESENCE and row.size and row.size_unit is Unit.SHARE:
+        return presence_change(row.size.value)
+    return f"the two sides differ beyond noise{' and turnover' if row.evidence_p else ''}"
+
+
 def _verdict(tested: _Tested, alpha: float, min_effect: float) -> tuple[Verdict, str]:
     row, effect = tested.row, tested.largest_effect
     if tested.lack:
@@ -273,10 +280,7 @@ def _verdict(tested: _Tested, alpha: float, min_effect: float) -> tuple[Verdict,
     assert row.p_value is not None and row.p_adjusted is not None and effect is not None
     significant = row.p_adjusted <= alpha
     if significant and effect >= min_effect:
-        return (
-            Verdict.CHANGED,
-            f"the two sides differ beyond noise{' and turnover' if row.evidence_p else ''}",
-        )
+        return Verdict.CHANGED, _how_they_differ(row)
     if tested.limit and not significant:
         return Verdict.UNDECIDABLE, tested.limit
     if tested.unchecked_facts:

@@ -1,6 +1,7 @@
-"""The two sides of a comparison, and the history before them, as one engine's waves."""
+"""The two sides of a comparison, and the history around them, as one engine's waves."""
 
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import NamedTuple, Self
 
 import polars as pl
@@ -35,7 +36,9 @@ class Sides:
     engines: tuple[str, str]  # the same, unless two are compared
     before: Waves
     after: Waves
-    history: Waves  # earlier than both, and only there to show the engine's usual pace
+    # These are on neither side, and only there to show the engine's usual pace.
+    earlier: Waves  # than the side `before`
+    others: Waves  # between the sides, or after them
 
     @property
     def name(self) -> str:
@@ -50,14 +53,15 @@ class Renumbered(NamedTuple):
 
     draws: pl.DataFrame  # failed ones too
     waves: list[Coverage]  # by their new order
-    history: list[int]
+    others: list[int]
+    earlier: list[int]
     before: list[int]
     after: list[int]
 
     @classmethod
     def of(cls, sides: Sides) -> Self:
         parts, waves, orders = [], [], []
-        for draws, coverage in (sides.history, sides.before, sides.after):
+        for draws, coverage in (sides.others, sides.earlier, sides.before, sides.after):
             enough = [wave for wave in rows_of(coverage, Coverage) if not too_few_draws(wave)]
             order_of = {wave.wave: order for order, wave in enumerate(enough, len(waves))}
             order = pl.col("wave").replace_strict(order_of, default=None, return_dtype=pl.Int32)
@@ -68,7 +72,10 @@ class Renumbered(NamedTuple):
 
     @property
     def days(self) -> dict[int, float]:
-        return {order: wave.date.toordinal() for order, wave in enumerate(self.waves) if wave.date}
+        """The waves' dates as numbers. They run forwards even where the sides were chosen backwards."""
+        dated = {order: wave.date.toordinal() for order, wave in enumerate(self.waves) if wave.date}
+        gaps = (abs(later - earlier) for earlier, later in pairwise(dated.values()))
+        return dict(zip(dated, accumulate(gaps, initial=0), strict=False))
 
     def names(self, orders: list[int]) -> str:
         return "; ".join(self.waves[order].wave for order in orders)

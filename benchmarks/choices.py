@@ -102,7 +102,7 @@ def gate(before: pl.DataFrame, after: pl.DataFrame, settings: Settings, seed: in
     )
     both = [Waves(side, pl.DataFrame([full], COVERAGE)) for side in sides]
     result = compare(
-        [Sides(("bot", "bot"), *both, both[0].only([]))],
+        [Sides(("bot", "bot"), *both, both[0].only([]), both[0].only([]))],
         1,
         partial(measure, settings=settings),
         settings,

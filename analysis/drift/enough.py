@@ -72,6 +72,12 @@ def nothing_to_compare(
     return Lack(Shortfall.NOTHING_MEASURED, f"its answers hold nothing for the channels in use ({channels})")
 
 
+def answer_alike(rate_before: float | None, rate_after: float | None) -> bool:
+    """Whether rates can be compared. Where most answers stop, the rest cannot speak for a brand."""
+    least, most = sorted((rate_before or 0, rate_after or 0))
+    return least >= LEAST_SHARE * most
+
+
 def lost_selectively(losses: Losses, before: Sequence[int], after: Sequence[int]) -> Lack:
     most, least = sorted((losses.share(before), losses.share(after)), reverse=True)
     when = "now" if losses.share(after) == most else "before"

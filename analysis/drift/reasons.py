@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ..measure import views
 from ..stats.splits import distinct_splits
 from ..verdict import Verdict
 from .contrast import Contrast, smallest_p
 from .monitoring.evidence import Evidence
 from .monitoring.monitor import Conclusion, Look
+from .monitoring.size import Unit
 
 _MOST_REPLICATES_ADVISED = 8  # eight against eight already have more splits than are ever tried
 
@@ -17,7 +19,9 @@ class Reasoned(NamedTuple):
     reason: str
 
 
-def design_limit(early: int, late: int, engines: int, alpha: float) -> str | None:
+def design_limit(
+    early: int, late: int, engines: int, alpha: float, more_waves: str = "more baseline waves"
+) -> str | None:
     """Says so if these numbers of sittings cannot reach alpha, and what would."""
     floor = smallest_p(early, late)
     if floor * engines <= alpha:
@@ -32,8 +36,14 @@ def design_limit(early: int, late: int, engines: int, alpha: float) -> str | Non
         return f"with one sitting on a side there is no noise to test against; {fix} decide"
     return (
         f"{late} sittings against {early} cannot give p below {floor:.3g}{adjusted}, and alpha is {alpha:g}; "
-        f"{fix}, and so can more baseline waves"
+        f"{fix}, and so can {more_waves}"
     )
+
+
+def presence_change(shift: float) -> str:
+    if shift < 0:
+        return "it has stopped giving answers where it used to give them"
+    return "it gives answers where it used to give none"
 
 
 def of_evidence(look: Look, evidence: Evidence, name_of: Callable[[int], str]) -> Reasoned:
@@ -45,6 +55,8 @@ def of_evidence(look: Look, evidence: Evidence, name_of: Callable[[int], str]) -
         return Reasoned(Verdict.DRIFTING, f"it has gone further the way of {change}")
     differs = f"since {onset} it differs by more than its noise and ordinary turnover explain"
     if look.conclusion is Conclusion.CHANGED:
+        if evidence.view is views.PRESENCE and evidence.size.unit is Unit.SHARE:
+            differs = f"since {onset} {presence_change(evidence.size.figure.value)}"
         return Reasoned(Verdict.CHANGED, differs)
     early, late = evidence.contrast.sizes
     if distinct_splits(early, late) * look.level < 1:

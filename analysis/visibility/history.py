@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,7 @@ import polars as pl
 
 from ...queries.settings.study import Settings
 from ..coverage import Shortfall
+from ..drift.enough import answer_alike
 from ..measure.panel import Panel
 from ..rows import Interval
 from ..stats.arrays import Array
@@ -78,8 +80,12 @@ class History:
 
     @property
     def is_tested(self) -> Array:
-        """Per point. A wave of mostly other questions gets no result, but is a start for later ones."""
-        return self.waves["shortfall"].ne_missing(Shortfall.OTHER_QUESTIONS.value).to_numpy()
+        """Per point. A wave has no result if most questions are new, or most answers stopped or came back.
+
+        It is still a start for later ones.
+        """
+        alike = [True, *(answer_alike(*pair) for pair in pairwise(self.waves["answer_rate"]))]
+        return self.waves["shortfall"].ne_missing(Shortfall.OTHER_QUESTIONS.value).to_numpy() & alike
 
     @property
     def days(self) -> Array:

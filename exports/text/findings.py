@@ -35,21 +35,44 @@ def onset_sentence(row: EngineVerdict) -> str:
 
 def size_sentence(size: Interval, unit: Unit, channel: str | None) -> str:
     """`channel` is as a table has it, and so may name a fact or a battery's view."""
-    what = next((words for each, words in _MEASURED_IN.items() if each == channel), channel)
+    what = _measured_in(channel)
     match unit:
         case Unit.LIKENESS:
             return f"Size of the change in {what}, from 0 to 1: {_with_interval(size, '.3g')}."
         case Unit.LENGTH:
             return f"The length of its answers changed by {_with_interval(size, '+.1%')}."
         case Unit.SHARE:
-            which = next(
-                (words for each, words in _SHARE_THAT.items() if each == channel), f"answers with {channel}"
-            )
-            points = Interval(*(100 * (end or 0) for end in size))
-            return f"The share of {which} moved by {_with_interval(points, '+.3g', ' points')}."
+            return f"The share of {_share_of(channel)} moved by {_in_points(size)}."
         case Unit.SPREAD:
             distance = _with_interval(size, ".2g", " times the usual spread of its answers")
             return f"Its {what} moved by {distance}."
+
+
+def gap_sentence(size: Interval, unit: Unit, channel: str | None, second: str) -> str:
+    """The same figure between two engines, where nothing has moved. It is signed for the `second`."""
+    what = _measured_in(channel)
+    match unit:
+        case Unit.LIKENESS:
+            return f"Size of the difference in {what}, from 0 to 1: {_with_interval(size, '.3g')}."
+        case Unit.LENGTH:
+            return f"On {second}, the length of answers differs by {_with_interval(size, '+.1%')}."
+        case Unit.SHARE:
+            return f"On {second}, the share of {_share_of(channel)} differs by {_in_points(size)}."
+        case Unit.SPREAD:
+            distance = _with_interval(size, ".2g", " times the usual spread of their answers")
+            return f"They differ in {what} by {distance}."
+
+
+def _measured_in(channel: str | None) -> str | None:
+    return next((words for each, words in _MEASURED_IN.items() if each == channel), channel)
+
+
+def _share_of(channel: str | None) -> str:
+    return next((words for each, words in _SHARE_THAT.items() if each == channel), f"answers with {channel}")
+
+
+def _in_points(share: Interval) -> str:
+    return _with_interval(Interval(*(100 * (end or 0) for end in share)), "+.3g", " points")
 
 
 def _with_interval(figure: Interval, form: str, unit: str = "") -> str:

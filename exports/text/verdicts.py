@@ -13,7 +13,7 @@ from ...analysis.visibility.rates import RateChange
 from ...queries.settings.study import Channel
 from ..digest.cells import CellDigest
 from ..digest.rates import Rate
-from .findings import onset_sentence, size_sentence
+from .findings import gap_sentence, onset_sentence, size_sentence
 from .words import clipped, spoken
 
 # As much as fits one screen.
@@ -30,10 +30,17 @@ def detail_lines(row: EngineVerdict | ComparedEngine) -> Iterator[str]:
     """The figure beside a verdict is the one that it rests on."""
     if row.size and row.size_unit and row.verdict is not Verdict.NO_CHANGE_FOUND:
         began = f"{onset_sentence(row)} " if isinstance(row, EngineVerdict) else ""
-        yield f"  {began}{size_sentence(row.size, row.size_unit, row.channel)}"
+        sentence = size_sentence(row.size, row.size_unit, row.channel)
+        if isinstance(row, ComparedEngine) and row.is_of_two_engines:
+            sentence = gap_sentence(row.size, row.size_unit, row.channel, row.engine_after)
+        yield f"  {began}{sentence}"
     if isinstance(row, EngineVerdict) and row.size and row.verdict is not Verdict.NO_CHANGE_FOUND:
         needed = f"an alert in this wave takes {row.alert_level:.2g}"
         yield f"  Allowing for turnover, p = {row.evidence_p:.2g}; {needed}."
+    elif isinstance(row, ComparedEngine) and row.evidence_p is not None:
+        allowing = f"p = {row.evidence_p:.2g} ({row.p_adjusted:.2g} adjusted)"
+        allowing = "no sign of a change is left" if row.evidence_p == 1 else allowing
+        yield f"  Against noise alone, p = {row.p_value:.2g}. Allowing for turnover, {allowing}."
     elif row.p_value is not None and row.p_floor != 1:
         is_plain = row.verdict in (Verdict.NO_CHANGE_FOUND, Verdict.DRIFTING) and not row.size
         effect = _effect(row.effect.get(Channel.TEXT), Channel.TEXT) if is_plain else ""

@@ -11,7 +11,7 @@ import numpy as np
 
 from ....queries.settings.study import Settings
 from ...measure.panel import Panel
-from ...measure.views import View
+from ...measure.views import PRESENCE, View
 from ...stats.arrays import Array, seeded
 from ..contrast import Contrast
 from .confirmation import beyond_noise_p
@@ -97,7 +97,7 @@ def _confirmed(window: Window, signs: Sequence[Sign], level: float) -> Evidence 
     strong = [sign for sign in signs if sign.p_value * TRIES <= max(level, beyond_turnover)]
     views = tuple(dict.fromkeys(sign.view for sign in strong))
     p = max(beyond_turnover, beyond_noise_p(contrast, strong, max(level, beyond_turnover)))
-    sized = [(sign, size) for sign in strong if (size := size_of(contrast, sign.view, _moved(sign)))]
+    sized = [(sign, size) for sign in strong if (size := _size(contrast, sign))]
     if not sized:
         return None
     sign, size = min(sized, key=lambda pair: pair[1].unit is Unit.SPREAD)  # the hardest unit to read
@@ -112,6 +112,12 @@ def _confirmed(window: Window, signs: Sequence[Sign], level: float) -> Evidence 
         size,
         _foremost(sign.shares),
     )
+
+
+def _size(contrast: Contrast, sign: Sign) -> Size | None:
+    """How often an engine answers is read as a figure for all of its questions."""
+    overall = sign.view is PRESENCE and size_of(contrast, sign.view, np.arange(len(sign.shares)))
+    return overall or size_of(contrast, sign.view, _moved(sign))
 
 
 def _moved(sign: Sign) -> Array:

@@ -65,24 +65,26 @@ def compare(study: StudyFolder, choice: Choice, min_effect: float) -> Comparison
     )
 
     early_coverage, late_coverage = coverage_of(earlier), coverage_of(later)
+    leading_up = earlier.waves.filter(pl.col("order") < early["order"].min())
+    leading_up = leading_up if choice.baseline else _without(leading_up, late)
+    unused = _without(later.waves, late, early, leading_up)
 
     def sides() -> Iterator[Sides]:
         """One engine's texts at a time."""
         for first, second in pairs:
             before = _waves(earlier, early_coverage, first, early)
             after = _waves(later, late_coverage, second, late)
-            history = before.only([])
+            history = others = before.only([])
             if choice.baseline and not choice.before:
                 newest = _newest(before, after, len(pairs), settings)
                 history, before = before.only(before.names[: -len(newest)][-WINDOW:]), before.only(newest)
             elif first == second:
-                previous = earlier.waves.filter(pl.col("order") < early["order"].min(), engine=first)
-                history = _waves(earlier, early_coverage, first, previous.tail(WINDOW))
-            # Waves under another set-up say nothing of this one's pace.
-            same_setup = history.draws.filter(
-                pl.col("setup").is_in(set(before.draws["setup"]), nulls_equal=True)
+                history = _waves(earlier, early_coverage, first, leading_up.filter(engine=first).tail(WINDOW))
+            if first == second:
+                others = _waves(later, late_coverage, first, unused.filter(engine=first).tail(WINDOW))
+            yield Sides(
+                (first, second), before, after, _set_up_as(before, history), _set_up_as(before, others)
             )
-            yield Sides((first, second), before, after, history.only(same_setup["wave"].unique().to_list()))
 
     result = comparison.compare(
         sides(), len(pairs), later.measure, settings, min_effect=min_effect, event=choice.event
@@ -137,6 +139,17 @@ def _pinned(draws: pl.DataFrame, study: Inputs) -> Inputs:
 def _waves(inputs: Inputs, coverage: pl.DataFrame, engine: str, waves: pl.DataFrame) -> Waves:
     draws = inputs.with_texts(inputs.of(engine, waves)).select(*COLUMNS, *TEXTS, "order", "date")
     return Waves(draws, coverage.filter(pl.col("wave").is_in(set(waves["wave"])), engine=engine))
+
+
+def _without(waves: pl.DataFrame, *taken: pl.DataFrame) -> pl.DataFrame:
+    """A baseline may hold the study's own waves, or others of the same names, so the date counts too."""
+    return waves.join(pl.concat(taken), ["wave", "date"], "anti", nulls_equal=True, maintain_order="left")
+
+
+def _set_up_as(side: Waves, history: Waves) -> Waves:
+    """Waves under another set-up say nothing of this one's pace."""
+    alike = history.draws.filter(pl.col("setup").is_in(set(side.draws["setup"]), nulls_equal=True))
+    return history.only(alike["wave"].unique().to_list())
 
 
 def _newest(baseline: Waves, after: Waves, engines: int, settings: Settings) -> list[str]:

@@ -1,14 +1,18 @@
 """One rule says whether there is enough to tell, before any test."""
 
+from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
 import pytest
 from driftfloor.exports.digest.study import Digest
+from driftfloor.exports.text.result import result_lines
 from driftfloor.monitor import Study
 
-from tests.answers import frame, prose, study_of
+from benchmarks import worlds
+from tests.answers import WORDS, frame, prose, study_of
+from tests.support import outside
 
 LAST = pl.col("wave") == "w3"
 ACME = "[brands.Acme]"
@@ -121,3 +125,67 @@ def test_a_week_is_provisional_until_its_usual_days_are_in(tmp_path, weekdays, d
     result = study.analyze()
     assert result.verdicts["provisional"].to_list() == [0, provisional]
     assert Digest.of(result).health.grade == ("unfinished" if provisional else "healthy")
+
+
+def of_many_lengths(rng, intent, voice=0):
+    own = np.random.default_rng([intent, voice]).permutation(WORDS)[:40]
+    return " ".join(rng.choice(own, int(rng.lognormal(3.3, 0.5)) + 3))
+
+
+def losing_the_longest(how, lossy_waves, voice=lambda wave: 0):
+    """Answers of over 45 words, about a fifth, time out."""
+
+    def answer(rng, wave, intent, _):
+        attempt, text = 1, of_many_lengths(rng, intent, voice(wave))
+        while wave in lossy_waves and len(text.split()) > 45:
+            if how != "asked again":
+                return {"answer": None, "outcome": "timed_out", "attempt": 1}
+            attempt, text = attempt + 1, of_many_lengths(rng, intent, voice(wave))
+        return {"answer": text, "outcome": "answered", "attempt": attempt}
+
+    draws = frame(answer, waves=5, intents=20)
+    return draws.filter(outcome="answered") if how == "absent" else draws
+
+
+@pytest.mark.parametrize("how", ["failed", "asked again", "absent"])
+def test_what_selective_loss_explains_is_no_change_then_or_on_recovery(tmp_path, how):
+    study = study_of(tmp_path, losing_the_longest(how, lossy_waves=(3, 4)))
+    verdicts = study.analyze().verdicts
+    assert set(verdicts["verdict"]) <= {"no_change_found", "possible"}
+    assert "what lost answers explain" in verdicts.filter(wave="w3")["reason"].item()
+    assert study.compare("w2", "w3").verdicts["verdict"].item() == "no_change_found"
+
+
+def test_a_real_change_is_found_in_spite_of_a_selective_loss(tmp_path):
+    study = study_of(
+        tmp_path, losing_the_longest("failed", lossy_waves=(4,), voice=lambda wave: int(wave >= 4))
+    )
+    assert study.analyze().verdicts.filter(verdict="changed")["wave"].to_list() == ["w4"]
+    assert study.compare("w3", "w4").changed
+
+
+def test_answers_that_stop_are_the_finding_and_leave_brands_undecided(tmp_path, steady):
+    stopped = LAST & ~pl.col("intent_id").is_in(["q0", "q1"])
+    answers = steady.filter(engine="bot").with_columns(
+        outcome=pl.when(stopped).then(pl.lit("no_answer")).otherwise(pl.lit("answered")),
+        answer=pl.when(~stopped).then("answer"),
+    )
+    study = study_of(tmp_path, answers, ACME)
+    result, compared = study.analyze(), study.compare("w2")
+    for row in map(last_row, (result.verdicts, compared.verdicts)):
+        assert (row["verdict"], row["channel"], row["size"]) == ("changed", "presence", -0.9)
+    summary = "\n".join(result_lines(Digest.of(result)))
+    assert "stopped giving answers" in summary
+    assert "get an answer moved by -90 points" in summary
+    assert "stopped giving answers" in (study.exports / "comparison/summary.md").read_text("utf-8")
+    assert last_row(result.brands)["verdict"] == compared.rates["verdict"].item() == "undecidable"
+
+
+def test_a_cut_from_twenty_questions_to_five_raises_nothing_and_soon_is_usual(tmp_path):
+    outside("data/pfgen_versions/mistral.csv.gz")
+    world, rng = replace(worlds.PAIRS[0].world, weeks=14, reweighting=1.6), np.random.default_rng(0)
+    answers = pl.concat(worlds.answers(world, engine, rng) for engine in "ab")
+    kept = (pl.col("order") < 4) | pl.col("intent_id").is_in([f"q{number}" for number in range(5)])
+    verdicts = study_of(tmp_path, worlds.as_file(answers.filter(kept))).analyze().verdicts
+    assert "changed" not in verdicts["verdict"]
+    assert "undecidable" not in verdicts.tail(2 * 6)["verdict"]

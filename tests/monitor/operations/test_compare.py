@@ -1,9 +1,15 @@
+import re
+from dataclasses import replace
+
+import numpy as np
 import polars as pl
 import pytest
+from driftfloor.exports.text.comparison import comparison_lines
 from driftfloor.monitor import BadInput
 
+from benchmarks import worlds
 from tests.answers import frame, prose, study_of
-from tests.support import run
+from tests.support import ROOT, outside, run
 
 PRICE = "[facts.price]\nintents = ['q0']\ncontains = '$20'"
 
@@ -137,3 +143,65 @@ def test_a_misspelt_fact_or_control_is_refused(tmp_path):
     )
     with pytest.raises(BadInput, match="'nope'"):
         study.compare(event="x")
+
+
+@pytest.mark.parametrize(("runs", "verdict"), [(3, "UNDECIDABLE"), (5, "DIFFERENT")])
+def test_two_engines_get_one_result_in_words_for_two_engines(tmp_path, runs, verdict):
+    def answer(rng, wave, intent, engine):
+        return {"answer": prose(rng, intent, int(engine == "b")), "model": f"model-{engine}"}
+
+    result = study_of(tmp_path, frame(answer, waves=1, replicates=runs, engines="ab")).compare(
+        engines=("a", "b")
+    )
+    shown = "\n".join(comparison_lines(result))
+    assert shown.startswith(f"a against b: {verdict}.")
+    assert set(result.cell_verdicts["verdict"]) == set(result.verdicts["verdict"])
+    assert ("Questions that differ: 8 of 8" in shown) == result.changed
+    assert "Their served models are model-a and model-b." in shown
+    assert not re.search("change|went|moved|baseline", shown)
+
+
+@pytest.fixture(scope="module")
+def turning_over():
+    """Real answers turn over for seven weeks, and a larger model gives those of the eighth."""
+    world = worlds.World(worlds.SMOL, worlds.SMOL_LARGER, worlds.SMOL_PIRATE, parts=3, questions=12, weeks=8)
+    world = replace(world, words_replaced=0.2, reweighting=1.6, change_week=7, share_changed=1)
+    return worlds.as_file(worlds.answers(world, "bot", np.random.default_rng(0)))
+
+
+def test_history_tells_turnover_from_a_new_version_wherever_the_sides_lie(tmp_path, turning_over):
+    study = study_of(tmp_path, turning_over)
+    for sides in (("w6", "w7"), ("w1", "w5"), ("w7", "w3")):
+        result = study.compare(*sides)
+        assert result.verdicts["verdict"].item() == "drifting"
+        assert "changed" not in result.cell_verdicts["verdict"]
+    assert "no sign of a change is left" in "\n".join(comparison_lines(result))
+    assert study.compare("w7", "w8").changed
+    assert study.compare("w1", "w8").changed
+
+
+def test_the_gate_takes_its_history_from_the_baseline(tmp_path, turning_over):
+    study = study_of(tmp_path / "past", turning_over.filter(pl.col("wave") <= "w6"))
+    study.export(tmp_path / "whole.csv")
+    turning_over.filter(wave="w6").write_csv(tmp_path / "newest.csv")
+    usual, swapped = (study_of(tmp_path / wave, turning_over.filter(wave=wave)) for wave in ("w7", "w8"))
+    passed = usual.compare(baseline=tmp_path / "whole.csv")
+    assert (passed.verdicts["verdict"].item(), passed.changed, passed.decided) == ("drifting", False, True)
+    assert swapped.compare(baseline=tmp_path / "whole.csv").changed
+    without = usual.compare(baseline=tmp_path / "newest.csv")
+    assert without.changed
+    assert "no history" in without.verdicts["note"].item()
+
+
+def test_the_gate_of_the_manual_fails_a_real_version_change(tmp_path):
+    outside("data/pfgen_versions/mistral.csv.gz")
+    world = replace(worlds.PAIRS[0].world, weeks=5, reweighting=1.6, change_week=4, share_changed=1)
+    answers = worlds.as_file(worlds.answers(world, "bot", np.random.default_rng(0)))
+    answers.filter(pl.col("wave") != "w5").write_csv(tmp_path / "baseline.csv")
+    study = study_of(tmp_path, answers.filter(wave="w5"))
+    (advised,) = re.findall(
+        r"driftfloor (compare --baseline .*)", (ROOT / "docs/compare.md").read_text("utf-8")
+    )
+    assert "--min-effect" not in advised
+    own = {"baseline.csv": tmp_path / "baseline.csv", "my-study": study.path}
+    assert "CHANGED" in run(*(own.get(word, word) for word in advised.split()), code=4).stdout
