@@ -7,3 +7,7 @@ class DriftfloorError(Exception):
 
 class BadInput(DriftfloorError):
     """A file, setting or argument is wrong; the message names the file, the place and the fix."""
+
+
+class TooManyWaves(BadInput):
+    """An analysis would pass a size limit, which one of fewer waves would not."""

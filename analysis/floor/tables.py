@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from ...queries.draws import CELL
-from ...queries.errors import BadInput
+from ...queries.errors import TooManyWaves
 from ...queries.outcomes import Outcome
 from ...queries.settings.study import Channel, Settings
 from ..measure import views
@@ -69,7 +69,7 @@ class Floors:
     def __init__(self, waves: pl.DataFrame, draws: pl.DataFrame, settings: Settings) -> None:
         asked = draws.group_by(CELL).agg(pl.n_unique("wave").cast(pl.Int64))["wave"]
         if (pairs := (asked * (asked - 1) // 2).sum()) > WAVE_PAIR_LIMIT:
-            raise BadInput(
+            raise TooManyWaves(
                 f"The cells have {pairs:,} pairs of waves, and the limit is {WAVE_PAIR_LIMIT:,}. "
                 "Analyse fewer waves with --from and --to, or import daily answers with --wave-by week."
             )

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from ...queries.errors import BadInput
+from ...queries.errors import TooManyWaves
 from ...queries.outcomes import OBSERVED
 from ...queries.settings.study import Settings
 from ..stats import triangle
@@ -68,7 +68,7 @@ class Panel:
         self.wave = slots["order"].to_numpy()  # per slot
         self.sitting = slots["sitting_number"].to_numpy()  # per slot
         if self.cells.height * slots.height**2 > PAIR_LIMIT:
-            raise BadInput(
+            raise TooManyWaves(
                 f"{engine} has {self.cells.height:,} questions and {slots.height:,} sittings, which make "
                 f"more than the limit of {PAIR_LIMIT:,} pairs. Analyse fewer waves with --from and --to."
             )

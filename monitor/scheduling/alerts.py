@@ -28,7 +28,7 @@ from ...waves.archive.records import (
     WaveReviewed,
     WavesMissed,
 )
-from ..operations.analysing import results
+from ..operations.analysing.review import Review
 from ..operations.capturing.runner import Runner
 from . import news
 from .news import News
@@ -124,12 +124,17 @@ class Alerter:
                 log = _Log(self._runner)
                 self._note_recipients(log)
                 log.alert(_health(log, self._runner.local))
-                self._review(log)
+                waves = log.unreviewed
+                review = self._review(log, waves) if waves and not self._runner.stop.is_set() else None
+                self._deliver(log, log.undelivered)
+                if review and not self._runner.stop.is_set():
+                    self._report(log, review, waves)
             except Exception as error:
                 self.trouble(error)
-                self._deliver(_Log(self._runner))
+                log = _Log(self._runner)
+                self._deliver(log, log.undelivered)
                 raise
-            if self._deliver(log):
+            if not log.undelivered:
                 return None
         return self._runner.now() + RETRY_AFTER
 
@@ -142,35 +147,39 @@ class Alerter:
         if (names, title) != (log.recipients.names, log.recipients.title):
             log.add(Recipients(self._runner.now(), names, title))
 
-    def _review(self, log: _Log) -> None:
-        waves = log.unreviewed
-        if not waves or self._runner.stop.is_set():
-            return
+    def _review(self, log: _Log, waves: list[str]) -> Review:
+        """Stores the alerts of these waves."""
         with self._runner.archive.read() as reader:
             plans = [plan for wave in waves for plan in reader.records(WavePlan, wave)]
-        closed = [self._runner.result(plan) for plan in plans]
-        for wave in closed:
+        closed = {plan.name: self._runner.result(plan) for plan in plans}
+        for wave in closed.values():
             log.alert(news.of_capture(wave))
-        result = results.refresh(self._study)
-        digest = Digest.of(result)
-        for wave in closed:
-            log.alert(news.of_verdicts(digest, wave))
-            log.alert(news.of_own_brands(digest, wave))
-        results.write(self._study, result, self._study.exports, report=True)
+        review = Review(self._study)
+        for judged, result in review.windows(list(closed)):
+            digest = Digest.of(result)
+            for name in judged:
+                log.alert(news.of_verdicts(digest, closed[name]))
+                log.alert(news.of_own_brands(digest, closed[name]))
+        return review
+
+    def _report(self, log: _Log, review: Review, waves: list[str]) -> None:
+        """This takes longer as the study ages, so the alerts do not wait for it."""
+        report, tried = review.write_report(), log.undelivered
+        if not report.has_all_waves:
+            log.alert([news.of_outgrown_report(report.path)])
         for wave in waves:
             log.add(WaveReviewed(wave, self._runner.now(), len(log.records(StockReplySettled))))
-        self._runner.tell(f"Analysed wave {waves[-1]}; the report is {self._study.exports / 'report.html'}")
+        self._runner.tell(f"Analysed wave {waves[-1]}; the report is {report.path}")
+        self._deliver(log, [alert for alert in log.undelivered if alert not in tried])
 
-    def _deliver(self, log: _Log) -> bool:
-        """Whether nothing is left to send."""
-        for alert in log.undelivered:
+    def _deliver(self, log: _Log, alerts: list[Alert]) -> None:
+        for alert in alerts:
             if self._runner.stop.is_set():
                 break
             if self._runner.now() - alert.recorded_at > GIVE_UP_AFTER or self._send(log, alert):
                 log.add(AlertDone(alert.key, self._runner.now()))
         if log.grew:
             self._runner.archive.flush()
-        return not log.undelivered
 
     def _send(self, log: _Log, alert: Alert) -> bool:
         """Whether each address has the alert now. One that has it already does not get it again."""

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
+from ...analysis.drift.engines import Sequel
 from ...analysis.verdict import Verdict
 from ...exports.digest.study import Digest
 from ...exports.text.brands import move_sentence, question_lines
@@ -35,6 +37,16 @@ def of_trouble(error: Exception, now: datetime) -> News:
     return News(
         f"trouble/{now:%G-%V}/{fingerprint(kind)[:16]}", Audience.HEALTH, f"The scheduler is held up. {text}"
     )
+
+
+def of_outgrown_report(report: Path) -> News:
+    text = (
+        "The study has grown too large to analyse all of its waves at once. Alerts go on as before. "
+        f"From now on, the report and the tables cover the recent waves, and are in {report.parent}. "
+        "Those in exports/ itself are no longer updated. For any other period, run "
+        "`driftfloor report --from WAVE --to WAVE`."
+    )
+    return News("outgrown", Audience.HEALTH, text)
 
 
 def of_stop(stop: EngineStopped) -> News:
@@ -75,7 +87,8 @@ def of_verdicts(digest: Digest, wave: WaveResult) -> Iterator[News]:
         row = engine.verdict_on(wave.name)
         if row is None or row.provisional:
             continue
-        key = f"{row.verdict}/{wave.name}/{engine.name}"
+        # A change is known by its onset, since two windows might find it a wave apart.
+        key = f"{row.sequel or row.verdict}/{row.onset_wave or wave.name}/{engine.name}"
         if row.verdict is Verdict.UNDECIDABLE:
             text = f"Whether {engine.name} changed in wave {wave.name} cannot be decided: {row.reason}."
             yield News(key, Audience.HEALTH, text)
@@ -84,6 +97,9 @@ def of_verdicts(digest: Digest, wave: WaveResult) -> Iterator[News]:
             if switch := engine.browser_switch(wave.name):
                 lines.append(browser_note(switch))
             yield News(key, Audience.FINDINGS, "\n".join(lines))
+        elif row.sequel is Sequel.WENT_BACK:
+            text = f"An update on {engine.name}, and no new finding: {row.reason}."
+            yield News(key, Audience.FINDINGS, text)
 
 
 def of_own_brands(digest: Digest, wave: WaveResult) -> Iterator[News]:

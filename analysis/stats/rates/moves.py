@@ -55,6 +55,14 @@ class Move:
     questions: Array  # those that carry it, the largest move first
 
 
+def points_needed(days: Array) -> int:
+    """How many points give what is found at the last of these days.
+
+    A move is set beside the one found within a window before its split, which rests on a window of its own.
+    """
+    return (_RECENT_WEEKS + 2 * _WINDOW_WEEKS) * waves_a_week(days)
+
+
 def watch(tally: Tally, days: Array, levels: Array) -> Iterator[Move]:
     """`tally` has one rate. `days` has the number of each point's day, and `levels` its level, or 0."""
     moves: list[Move] = []

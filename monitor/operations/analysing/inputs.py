@@ -1,5 +1,7 @@
 """The analysis's inputs, from a study's archive and files."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from ....analysis.inputs import COLUMNS, Inputs
@@ -20,9 +22,7 @@ from ..stock_replies import found_in, with_held_outcome
 from .battery_scores import gather_scores
 
 
-def gather_inputs(
-    study: StudyFolder, settings: Settings, first: str | None = None, last: str | None = None
-) -> Inputs:
+def gather_inputs(study: StudyFolder, settings: Settings) -> Inputs:
     """The archive as it is now. It stays free for a running wave while the analysis works."""
     archive, forms = study.archive, study.forms
     with archive.read() as reader:
@@ -36,13 +36,7 @@ def gather_inputs(
         all_waves, draws = _counting_copies_once(all_waves, draws, caches.cached_copies(reader, settings))
     if renamed := same_setups(settings):
         draws = draws.with_columns(pl.col("setup").str.replace_many(renamed))
-    waves = _between(all_waves, first, last).select("wave", "engine", "order", "date", "planned", "state")
-    if waves.height < all_waves.height:
-        scores = scores and scores.within(waves["wave"].to_list())
-        if frozen.hash:
-            departures.append(
-                f"only the waves from {first or 'the first'} to {last or 'the last'} were analysed"
-            )
+    waves = all_waves.select("wave", "engine", "order", "date", "planned", "state")
     if not waves.is_empty():
         _check_facts(study, settings, draws)
     set_aside = draws.select(*IDENTITY, "excluded").drop_nulls("excluded")
@@ -73,6 +67,27 @@ def gather_inputs(
         costs=costs.join(waves, ["wave", "engine"], "semi"),
         searches=searches.join(draws, IDENTITY, "semi"),
         stock_replies=stock.replies.filter(pl.col("wave").is_in(set(waves["wave"]))),
+    )
+
+
+def narrowed(inputs: Inputs, first: str | None, last: str | None) -> Inputs:
+    """To the waves from one to another. None is the first or the last of all."""
+    waves = _between(inputs.waves, first, last)
+    if waves.height == inputs.waves.height:
+        return inputs
+    departures = list(inputs.departures)
+    if inputs.preregistered:
+        departures.append(f"only the waves from {first or 'the first'} to {last or 'the last'} were analysed")
+    is_within = pl.col("wave").is_in(set(waves["wave"]))
+    return replace(
+        inputs,
+        waves=waves,
+        draws=inputs.draws.filter(is_within),
+        departures=departures,
+        scores=inputs.scores and inputs.scores.within(waves["wave"].to_list()),
+        costs=inputs.costs.filter(is_within),
+        searches=inputs.searches.filter(is_within),
+        stock_replies=inputs.stock_replies.filter(is_within),
     )
 
 

@@ -20,7 +20,7 @@ from ....queries.files import fingerprint
 from ....waves.archive import draws as stored
 from ...folder import StudyFolder
 from ..registration import registration
-from .inputs import gather_inputs
+from .inputs import gather_inputs, narrowed
 
 _PERIODS = "periods"
 _WAVE_IN_FOLDER_NAME = 40  # characters, which keeps a path within what Windows allows
@@ -28,7 +28,7 @@ _WAVE_IN_FOLDER_NAME = 40  # characters, which keeps a path within what Windows 
 
 def compute(study: StudyFolder, first: str | None = None, last: str | None = None) -> Result:
     settings = study.settings
-    return pipeline.analyze(gather_inputs(study, settings, first, last), settings)
+    return pipeline.analyze(narrowed(gather_inputs(study, settings), first, last), settings)
 
 
 def current_result(study: StudyFolder) -> Result:
@@ -38,7 +38,7 @@ def current_result(study: StudyFolder) -> Result:
 
 def refresh(study: StudyFolder) -> Result:
     """Computes the result of all waves, and saves it."""
-    origin = _origin(study)  # first, so that whatever changes meanwhile leaves the result stale
+    origin = origin_of(study)  # first, so that whatever changes meanwhile leaves the result stale
     result = compute(study)
     save_result(study.saved_result, SavedResult(result, origin))
     return result
@@ -103,10 +103,10 @@ def _with_answers(study: StudyFolder, named: pl.DataFrame) -> pl.DataFrame:
 
 def _saved_if_current(study: StudyFolder) -> Result | None:
     saved = load_result(study.saved_result)
-    return saved.result if saved and saved.origin == _origin(study) else None
+    return saved.result if saved and saved.origin == origin_of(study) else None
 
 
-def _origin(study: StudyFolder) -> Origin:
+def origin_of(study: StudyFolder) -> Origin:
     with study.archive.read() as reader:
         revision, departures = reader.revision(), registration(reader).departures(study, reader)
     settings = study.settings

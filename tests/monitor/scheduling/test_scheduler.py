@@ -1,10 +1,11 @@
 """The scheduler and its alerts, on a clock that the test moves. Every step is a fresh start."""
 
+import re
 import signal
 import subprocess
 import sys
 import threading
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import polars as pl
 import pytest
@@ -63,16 +64,6 @@ def inbox(monkeypatch):
     with Server(lambda _: {}) as inbox:
         monkeypatch.setenv("DRIFTFLOOR_NOTIFY", f"json://127.0.0.1:{inbox.server_port}/default")
         yield inbox
-
-
-@pytest.fixture(autouse=True)
-def reports(monkeypatch):
-    """Drawing the charts after every wave would take most of these tests' time."""
-    asked_for = []
-    monkeypatch.setattr(
-        report, "report_files", lambda _, result, *rest, **more: asked_for.append(result) or {}
-    )
-    return asked_for
 
 
 def messages(inbox, recipient="default"):
@@ -342,3 +333,52 @@ def test_a_move_of_the_own_brand_is_one_alert(server, inbox, tmp_path):
     assert "began in wave 2026-01-19." in alert
     assert "(8 of 8 to 0 of 4)" in alert
     assert alert.endswith("at most about one false alert a year.")
+
+
+def changing_study(server, folder, changed_weeks):
+    def reply(request):
+        is_changed = (study.time - at(5, 9)).days // 7 in changed_weeks
+        return chat(f"{'Taskwren, motive' if is_changed else 'Plannery, reason'} {request.number % 3}")
+
+    server.reply = reply
+    study = write_study(folder, server.api(extra="concurrency = 4") + weekly(0), 3, 5, Clocked)
+    return study
+
+
+def run_weeks(study, weeks):
+    for week in weeks:
+        study.time = at(5, 9) + timedelta(weeks=week)
+        study.schedule(once=True)
+
+
+def test_a_change_is_told_in_full_and_its_end_once(server, inbox, tmp_path):
+    run_weeks(changing_study(server, tmp_path, {1}), range(4))
+    finding, sequel = messages(inbox)
+    first, onset, size, count, *questions = finding.splitlines()
+    assert first.startswith("a changed in wave 2026-01-12")
+    assert onset == "It most likely began in wave 2026-01-12."
+    value, low, high = map(float, re.search(r"([\d.]+) \(95% interval (\S+) to (\S+)\)", size).groups())
+    assert 0 < low <= value <= high <= 1
+    assert (count, sorted(questions)) == ("3 questions changed:", [f"- Question {n}?" for n in range(3)])
+    assert sequel == (
+        "An update on a, and no new finding: in 2026-01-19 it went back to how it was "
+        "before the change that began in 2026-01-12."
+    )
+
+
+def test_alerts_go_on_past_a_size_limit_and_never_wait_for_the_report(server, inbox, tmp_path, monkeypatch):
+    def draw(_, result, *rest, **more):
+        written.append((result.summary["waves"], len(messages(inbox))))
+        return {}
+
+    written = []
+    monkeypatch.setattr(report, "report_files", draw)
+    monkeypatch.setattr("driftfloor.analysis.floor.tables.WAVE_PAIR_LIMIT", 3)  # that of two waves
+    study = changing_study(server, tmp_path, {3})
+    run_weeks(study, range(4))
+    outgrown, finding = messages(inbox)
+    assert str(tmp_path / "exports" / "recent") in outgrown
+    assert finding.startswith("a changed in wave 2026-01-26")
+    assert written[-1] == (["2026-01-19", "2026-01-26"], 2)
+    assert pl.read_csv(tmp_path / "exports" / "recent" / "verdicts.csv")["verdict"].to_list() == ["changed"]
+    assert len(records(study, WaveReviewed)) == 4
