@@ -18,7 +18,7 @@ from .pools import RINNA, RINNA_LATER, answers, pool, show, simulated
 
 SETTINGS, ENGINES, POOL = Settings(), 4, 40
 REPLICATES, INTENTS = 5, 20
-CASES = [(1, 1 / 3), (4, 1 / 3), (4, 1 / 2), (1, 1.0), (4, 1.0)]  # waves held, and the share that changes
+CASES = [(1, 1 / 3), (4, 1 / 3), (1, 1.0), (4, 1.0)]  # waves held, and the share that changes
 REPORTED = [0, 1, 3]  # within one wave, two and four
 PAIRS = {
     "Mistral 7B (tuned on)": ("mistral", "v0.1", "v0.2"),
@@ -75,4 +75,4 @@ def rows(trials: int) -> Iterator[dict[str, object]]:
 
 
 if __name__ == "__main__":
-    show("The chance of an alert within 1 / 2 / 4 waves", rows(int(sys.argv[1]) if sys.argv[1:] else 200))
+    show("The chance of an alert within 1 / 2 / 4 waves", rows(int(sys.argv[1]) if sys.argv[1:] else 100))

@@ -18,10 +18,10 @@ from .pilot import Pilot
 from .reach import HORIZON, Situation
 
 TRIALS = 144
-"""With four looks each, they fix the curve to within about five points."""
-_PRIOR = np.array([0, 2.5, 0, 0.5])
+"""With four looks each, they fix the curve to within about ten points."""
+_PRIOR = np.array([0, 2.5, 0, 0.5, 0, *[0] * 2 * HORIZON])
 """The coefficients of `_predictors`, roughly as the normal theory of one test has them."""
-_PRIOR_WEIGHT = np.array([0.01, 1, 1, 4])
+_PRIOR_WEIGHT = np.array([0.01, 0.3, 1, 4, 0.05, *[0.2] * HORIZON, *[0.5] * HORIZON])
 _USUAL_INFORMATION, _USUAL_INTENTS, _USUAL_LEVEL = 10, 20, 0.01
 """Where the predictors are centred, which is about where a real change is found half of the time."""
 
@@ -74,12 +74,16 @@ def _trial(pilot: Pilot, situation: Situation, design: Candidate, rng: np.random
 
 
 def _predictors(situation: Situation, design: Candidate) -> Array:
-    """Looks x 4: a constant, and the logarithms of the information, of the intents and of the level.
+    """For each look: a constant, the logarithms of the information, the intents and the level, how near the
+    level is to the smallest p there can be, and a constant and a slope of the look's own.
 
     The information is what the variance of a difference of two means makes it.
     """
-    before, after, level = np.array(situation.looks(design.replicates)).T
+    looks = situation.looks(design.replicates)
+    before, after, level = np.array(looks).T
+    tightness = np.minimum([look.p_floor / look.level for look in looks], 1) ** 0.5
     information = design.intents * design.share**2 / (1 / before + 1 / after)
     intents = np.full(HORIZON, design.intents)
     ratios = [information / _USUAL_INFORMATION, intents / _USUAL_INTENTS, level / _USUAL_LEVEL]
-    return np.column_stack([np.ones(HORIZON), *np.log(ratios)])
+    own = np.eye(HORIZON)
+    return np.column_stack([np.ones(HORIZON), *np.log(ratios), tightness, own, own * np.log(ratios[0])])

@@ -30,7 +30,8 @@ def result_lines(digest: Digest) -> Iterator[str]:
             yield from _engine_lines(engine, engine.latest, last_wave)
     yield ""
     yield from battery_lines(digest.batteries)
-    yield from _floor_lines(digest.floor) if digest.floor else _first_floor_lines(digest.engines)
+    cells = sum(len(engine.cells) for engine in digest.engines)
+    yield from _floor_lines(digest.floor, cells) if digest.floor else _first_floor_lines(digest.engines)
     yield from _capture_lines(digest)
 
 
@@ -50,7 +51,8 @@ def _engine_lines(engine: EngineDigest, latest: EngineVerdict, last_wave: str) -
     if decided := engine.last_decided:
         yield f"  Its last verdict, on {decided.wave}: {spoken(decided.verdict)}."
     if waves := [change.wave for change in engine.earlier_changes]:
-        yield f"  Earlier changes: {clipped(', '.join(waves))}. For the details, add --to {waves[-1]}"
+        onsets = ", ".join(change.onset_wave or change.wave for change in engine.earlier_changes)
+        yield f"  Earlier changes began in {clipped(onsets)}. For the details, add --to {waves[-1]}"
         for rate in engine.rates_moved_in(waves[-1]):
             yield f"    In {waves[-1]}, {rate_move(rate)}"
 
@@ -65,10 +67,12 @@ def _first_floor_lines(engines: list[EngineDigest]) -> Iterator[str]:
         yield f"Floor of {engine.name} (how alike its repeated answers are): {share}."
 
 
-def _floor_lines(floor: FloorDigest) -> Iterator[str]:
+def _floor_lines(floor: FloorDigest, all_cells: int) -> Iterator[str]:
     interval = floor.why_no_interval or f"95% interval {floor.delta.low:+z.3f} to {floor.delta.high:+z.3f}"
     p = f"{floor.p_value:.2g}" + (", the test's lower bound" if floor.p_is_lower_bound else "")
     yield "Noise floor, first wave against last (a description, not an alarm)"
+    if floor.cells < all_cells:
+        yield f"  Only {floor.cells:,} of {all_cells:,} cells can be compared in those two waves."
     yield (
         f"  Two answers share {floor.floor:.0%} of their words within a wave, "
         f"and {floor.across:.0%} across waves."

@@ -31,7 +31,7 @@ def command(study: StudyOption = HERE, name: NameOption = None, json: JsonOption
         )
     else:
         observed, planned = coverage["observed"].sum(), coverage["planned"].sum()
-        say(f"Wave {result.name} is {result.state}: {observed:,} of {planned:,} draws are archived.")
+        say(f"Wave {result.name} is {result.state}: {observed:,} of {planned:,} draws got a reply.")
         table = coverage.drop("citations_unread")
         say_table(table.columns, table.iter_rows())
         if any(result.costs.values()):

@@ -184,4 +184,5 @@ def test_real_monthly_answers(tmp_path):
     study.import_answers(outside("data/prismia_monthly/prismia_monthly.csv.gz"))
     result = study.analyze()
     assert result.summary["records"] == 975
-    assert set(result.verdicts.filter(engine="claude-opus-4-6")["verdict"]) == {"no_change_found"}
+    claude = result.verdicts.filter(engine="claude-opus-4-6")["verdict"]
+    assert claude.to_list() == ["no_change_found", "no_change_found", "undecidable"]  # it is absent in June
