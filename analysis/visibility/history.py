@@ -16,7 +16,7 @@ from ..drift.enough import answer_alike
 from ..measure.panel import Panel
 from ..rows import Interval
 from ..stats.arrays import Array
-from ..stats.rates.steps import Step, wave_by_wave
+from ..stats.rates.steps import RateStep, wave_by_wave
 from ..stats.rates.tally import Tally, waves_a_week
 from ..stats.rates.trend import since_start
 from .rates import RateChange, judged
@@ -45,7 +45,7 @@ class RateTrend:
 
 
 @dataclass(frozen=True)
-class History:
+class RateHistory:
     """One group's counts on one engine. A point is a wave in which some answer counts for the group."""
 
     group: Group
@@ -93,9 +93,9 @@ class History:
         return self.waves["date"].cast(pl.Int32).forward_fill().fill_null(0).to_numpy()
 
 
-def wave_verdicts(histories: Sequence[History], alpha: float) -> Iterator[RateChange]:
+def wave_verdicts(histories: Sequence[RateHistory], alpha: float) -> Iterator[RateChange]:
     """Of one engine."""
-    steps = defaultdict[tuple[str, str], list[tuple[Group, Step]]](list)
+    steps = defaultdict[tuple[str, str], list[tuple[Group, RateStep]]](list)
     wave_before: dict[tuple[Tracked, str, str], str] = {}  # by kind, name and wave
     for history in histories:
         group, waves, is_tested = history.group, history.waves["wave"].to_list(), history.is_tested
@@ -108,7 +108,7 @@ def wave_verdicts(histories: Sequence[History], alpha: float) -> Iterator[RateCh
             yield replace(row, wave_before=wave_before[row.kind, row.name, wave])
 
 
-def trends(history: History, alpha: float) -> Iterator[RateTrend]:
+def trends(history: RateHistory, alpha: float) -> Iterator[RateTrend]:
     """For each wave that has enough before it."""
     days, is_tested = history.days, history.is_tested
     for count, wave in enumerate(history.waves["wave"], 1):

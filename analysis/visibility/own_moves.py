@@ -13,7 +13,7 @@ from ..drift.monitoring.periods import WEEK
 from ..rows import Interval
 from ..stats.arrays import Array
 from ..stats.rates.moves import MoveKind, watch
-from .history import History
+from .history import RateHistory
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class MovedQuestion:
 
 
 def own_moves(
-    history: History, draws: pl.DataFrame, coverage: pl.DataFrame, settings: Settings
+    history: RateHistory, draws: pl.DataFrame, coverage: pl.DataFrame, settings: Settings
 ) -> Iterator[tuple[BrandMove, list[MovedQuestion]]]:
     """`draws` are the engine's, as `arranged` gives them. `coverage` is that of all engines."""
     waves, dates, is_provisional = (history.waves[name].to_list() for name in ("wave", "date", "provisional"))
@@ -93,7 +93,7 @@ def own_moves(
         yield row, questions
 
 
-def _levels(history: History, coverage: pl.DataFrame, settings: Settings) -> Array:
+def _levels(history: RateHistory, coverage: pl.DataFrame, settings: Settings) -> Array:
     """Per point, its share of the budget that the own brands have together, or 0 if it is not tested."""
     gaps = history.waves["date"].diff().dt.total_days().fill_null(WEEK).to_list()
     levels = np.zeros(len(gaps))

@@ -10,7 +10,7 @@ from ...queries.settings.study import Settings
 from ..drift.contrast import Contrast
 from ..rows import Interval, or_none
 from ..stats.discoveries import FALSE_DISCOVERY_RATE, benjamini_hochberg
-from ..stats.rates.steps import Step, between
+from ..stats.rates.steps import RateStep, between
 from ..verdict import Verdict
 from .tracked import Group, Tracked, groups, tallied
 
@@ -34,7 +34,11 @@ class RateChange:
 
 
 def judged(
-    steps: Sequence[tuple[Group, Step]], alpha: float, engine: str, wave: str | None, topic: str | None = None
+    steps: Sequence[tuple[Group, RateStep]],
+    alpha: float,
+    engine: str,
+    wave: str | None,
+    topic: str | None = None,
 ) -> Iterator[RateChange]:
     """The steps of one wave or comparison, with the false discovery rate held within each family."""
     families = defaultdict(list)

@@ -11,7 +11,7 @@ from ..coverage import Shortfall
 from ..measure.panel import Panel
 from ..rows import table_of
 from ..verdict import Verdict
-from .history import History, Trend, trends, wave_verdicts
+from .history import RateHistory, Trend, trends, wave_verdicts
 from .own_moves import own_moves
 from .shares import brand_rates, fact_rates
 from .tracked import Tracked, groups
@@ -42,7 +42,7 @@ def rate_tables(
         if settings.facts and len(panel.wave):
             facts.append(labels.join(fact_rates(panel, settings), "order", maintain_order="left_right"))
         histories = list(
-            filter(None, (History.of(group, panel, waves, settings) for group in groups(settings)))
+            filter(None, (RateHistory.of(group, panel, waves, settings) for group in groups(settings)))
         )
         judgements.append(_judgements(histories, settings.analysis.alpha))
         for history in histories:
@@ -85,7 +85,7 @@ def _by_topic(panel: Panel, waves: pl.DataFrame, settings: Settings) -> list[pl.
     return [waves.join(pl.concat(by_topic), "order", maintain_order="left_right")] if by_topic else []
 
 
-def _judgements(histories: Sequence[History], alpha: float) -> pl.DataFrame:
+def _judgements(histories: Sequence[RateHistory], alpha: float) -> pl.DataFrame:
     """One engine's verdicts and trends, with a row for each rate and wave that has either."""
     place = schemas.texts(*_PLACE)
     verdicts = table_of(

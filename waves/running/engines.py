@@ -96,6 +96,8 @@ class Engine:
             return "Undo the edit, or start a new wave with `driftfloor wave --name NAME`."
         if cause in (StopCause.RATE_LIMITED, StopCause.DAILY_CAP):
             return "It can go on when its limit allows."
+        if isinstance(self.settings, ApiEngine) and cause == StopCause.TRUNCATED:
+            return "Its replies were cut off. Raise max_tokens, if that is why."
         if isinstance(self.settings, ApiEngine):
             return "Check its key, its model and its base_url."
         if cause in WALLS:

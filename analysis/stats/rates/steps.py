@@ -26,7 +26,7 @@ four steps or more, the largest counts as a usual one if it goes beyond that.
 
 
 @dataclass(frozen=True)
-class Step:
+class RateStep:
     start: int  # the earlier point
     change: Change
     usual: Array  # per rate: the standard deviation of a step while nothing is going on
@@ -56,23 +56,23 @@ class _Pair:
         by_turnover = apart - by_luck if questions > 1 else apart
         return cls(sides, weights, value, by_luck, sides.sitting_state.sum(axis=0), by_turnover)
 
-    def judged(self, start: int, variance: Array, earlier_steps: int) -> Step:
+    def judged(self, start: int, variance: Array, earlier_steps: int) -> RateStep:
         df = np.clip(self.sides.sittings.sum() - 2, _FEWEST_DF, _MOST_SITTING_DF) + _DF_A_STEP * earlier_steps
         if not earlier_steps:
             # Satterthwaite: the luck of the draw is as good as known, so only the rest is uncertain.
             df = df * np.minimum(ratio(variance, variance - self.by_luck, np.inf) ** 2, _MOST_DF_GAIN)
         difference = Difference.of(self.sides, self.weights, variance, df)
         decidable = can_stand_out(self.sides, self.weights)
-        return Step(start, Change.of(self.sides, difference), difference.error, decidable)
+        return RateStep(start, Change.of(self.sides, difference), difference.error, decidable)
 
 
-def between(sides: Tally) -> Step:
+def between(sides: Tally) -> RateStep:
     """The two points of `sides`, with no history: any difference beyond that of the sittings counts."""
     pair = _Pair.of(sides)
     return pair.judged(0, pair.by_luck + np.maximum(pair.by_sittings, 0), 0)
 
 
-def wave_by_wave(tally: Tally) -> Iterator[Step]:
+def wave_by_wave(tally: Tally) -> Iterator[RateStep]:
     """Each point after the first against the one before it, in the light of the steps before that."""
     earlier = deque[_Pair](maxlen=_STEPS_KEPT)
     for point in range(1, len(tally)):
