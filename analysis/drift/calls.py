@@ -67,6 +67,12 @@ def call_cells(contrast: Contrast) -> CellCalls:
     return CellCalls(Calls.of(p, total.max(axis=1), len(splits)), leading)
 
 
+def uncalled_cells(contrast: Contrast) -> CellCalls:
+    """What `call_cells` gives if no cell differs, at none of its cost."""
+    p = np.where(_has_two_a_side(contrast, contrast.use), 1, np.nan)
+    return CellCalls(Calls.of(p, np.zeros(len(p)), round(1 / contrast.p_floor)), [None] * len(p))
+
+
 def excess_by_cell(contrast: Contrast, view: View, splits: Array) -> Array:
     """Cells x splits: how far each cell's discrepancy stands out among its own. `splits` are of slots."""
     if view.form is Form.LIKENESS:

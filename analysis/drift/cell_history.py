@@ -12,7 +12,7 @@ from ..measure.panel import Panel
 from ..stats.arrays import Array, median
 from ..stats.discoveries import FALSE_DISCOVERY_RATE, benjamini_hochberg
 from ..verdict import Verdict
-from .calls import Calls, CellCalls, call_cells
+from .calls import Calls, CellCalls, call_cells, uncalled_cells
 from .contrast import Contrast
 from .monitoring.steps import cell_surprises
 from .monitoring.window import Window
@@ -44,28 +44,34 @@ class CellWave(NamedTuple):
 def judge_cells(
     contrast: Contrast, window: Window, onset: int, *, engine_changed: bool, settled: Array | None = None
 ) -> CellCalls:
-    """A cell that differs beyond its noise has `changed` if its step was unusual, and is `drifting` if not.
+    """A cell that differs beyond its noise has `changed` if its step was unusual.
 
+    If not, it is `drifting` where the engine as a whole differs too, and else most likely a false discovery.
     `onset` numbers the period of the window in which the later side begins. The `settled` cells have changed
-    already within these waves, which is why they differ.
+    already within these waves, which is why they differ. Cells that need no test get a p of 1.
     """
+    if not onset:  # there are too few sittings for two periods, and so for any call
+        return uncalled_cells(contrast)
+    unusual = _unusual(window, onset, engine_changed)
+    may_drift = engine_changed or contrast.p_value <= window.source.settings.analysis.alpha
+    if not (may_drift or unusual.any()):
+        return uncalled_cells(contrast)
     calls, channels = call_cells(contrast)
-    differs = np.array([verdict is Verdict.CHANGED for verdict in calls.verdict], bool)
-    if not differs.any() or not onset:
-        return CellCalls(calls, channels)
+    verdicts = list(calls.verdict)
+    for cell, verdict in enumerate(verdicts):
+        if verdict is Verdict.CHANGED and not unusual[cell]:
+            drifts = may_drift and not (settled is not None and settled[cell])
+            verdicts[cell] = Verdict.DRIFTING if drifts else Verdict.NO_CHANGE_FOUND
+    return CellCalls(Calls(calls.p_value, verdicts), channels)
+
+
+def _unusual(window: Window, onset: int, engine_changed: bool) -> Array:
     steps = window.steps_at(onset)
     surprises = np.fmax.reduce(cell_surprises(window, steps).now, axis=0, initial=0)
     p = _VIEWS_TRIED * np.exp(-surprises)
     if engine_changed:  # then many cells have, and none need stand out among the others
-        unusual = (p <= FALSE_DISCOVERY_RATE) | (len(steps.usual) < FEWEST_STEPS)
-    else:
-        unusual = benjamini_hochberg(p) <= FALSE_DISCOVERY_RATE
-    verdicts = list(calls.verdict)
-    for cell in np.flatnonzero(differs & ~unusual):
-        verdicts[cell] = (
-            Verdict.NO_CHANGE_FOUND if settled is not None and settled[cell] else Verdict.DRIFTING
-        )
-    return CellCalls(Calls(calls.p_value, verdicts), channels)
+        return (p <= FALSE_DISCOVERY_RATE) | (len(steps.usual) < FEWEST_STEPS)
+    return benjamini_hochberg(p) <= FALSE_DISCOVERY_RATE
 
 
 def cell_steps(window: Window) -> CellSteps | None:

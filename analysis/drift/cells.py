@@ -90,7 +90,7 @@ def cell_tables(
         draws.unique("cell").sort("cell").select(question_kind() == QuestionKind.OPEN).to_series().to_numpy()
     )
     sides = _Sides(contrast)
-    verdicts = _verdicts(contrast, calls or call_cells(contrast), wave, sides, is_open)
+    verdicts = _verdicts(contrast, calls, wave, sides, is_open)
     notable = [cell for cell in listed.tolist() if verdicts[cell].is_notable and is_open[cell]]
 
     ranked = sides.ranked(listed).join(draws, ["cell", "slot"], maintain_order="left")
@@ -147,9 +147,10 @@ class _Sides:
 
 
 def _verdicts(
-    contrast: Contrast, called: CellCalls, wave: str, sides: _Sides, is_open: Array
+    contrast: Contrast, judged: CellCalls | None, wave: str, sides: _Sides, is_open: Array
 ) -> list[CellVerdict]:
-    calls, channels = called
+    tested = call_cells(contrast)
+    calls, channels = judged or tested
     verdicts = []
     for cell, intent_id, phrasing_id, question, topic in contrast.panel.cells.iter_rows():
         verdict = CellVerdict(
@@ -158,7 +159,7 @@ def _verdicts(
             contrast.panel.engine,
             wave,
             calls.verdict[cell],
-            or_none(calls.p_value.item(cell)),
+            None if np.isnan(calls.p_value[cell]) else or_none(tested.calls.p_value.item(cell)),
             channels[cell] if calls.verdict[cell] is Verdict.CHANGED else None,
             topic,
             # A battery's conditions share one prompt, so that would not tell its cells apart.

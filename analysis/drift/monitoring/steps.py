@@ -75,7 +75,7 @@ def stepped_further(window: Window, onsets: Sequence[Onset], notable_p: float) -
                     p, scores = _broad_p(steps, row, source.panel.intent)
                     if p <= notable_p:
                         yield Sign(p, view, onset, scores, is_shared=True)
-            if steps.now.site_shift > 0 and (p := _site_p(steps)) <= notable_p:
+            if steps.now.site_shift > _ORDINARY_SITE_SHIFT and (p := _site_p(steps)) <= notable_p:
                 yield Sign(p, views.DOMAIN_COUNTS, onset, steps.now.site_shifts, is_shared=True)
 
 
@@ -96,6 +96,8 @@ def _broad_p(steps: Steps, row: int, intent: Array) -> tuple[float, Array]:
     """Whether the questions' effects in one view lie above their usual ones, and by how many spreads each."""
     effects = np.array([step.effect[row] for step in (steps.now, *steps.usual)])[:, None]  # steps x 1 x cells
     centre = _blended(effects[1:])
+    if np.nansum(effects[0] - centre) <= 0:
+        return 1.0, np.zeros(len(intent))
     spread = np.sqrt(_blended((effects[1:] - centre) ** 2))
     stretch = _stretch(steps.gap_ratio)
     excess = effects - centre
