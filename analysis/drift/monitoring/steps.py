@@ -24,8 +24,10 @@ _ASSUMED_SITE_STEPS = 8
 """The same for the shift of a site. A large site is seldom replaced, so a calm window proves little."""
 _ASSUMED_SPREAD = 0.6
 """How much the ordinary engine's steps vary, as a share of their size."""
-_ORDINARY_SITE_SHIFT = 0.08
-"""As from a share of 0.3 to one of 0.4."""
+_ORDINARY_SITE_SHIFT = 0.06
+"""As from a share of 0.3 to one of 0.37."""
+_SITE_TAIL = 1.4
+"""A site's surprise is divided by this. Most weeks nothing happens to sites, and then a large one goes."""
 _BORROWED_STEPS = 8
 """A question has few steps of its own, so it is also given this many like those of all questions."""
 _WIDENING = 1.2
@@ -89,7 +91,7 @@ def _site_p(steps: Steps) -> float:
     """Questions share their sources, so a site's rise or fall is judged as one step of the whole engine."""
     shifts = np.array([step.site_shift for step in (steps.now, *steps.usual)]).reshape(-1, 1, 1)
     found = _surprises(shifts[0], shifts[1:], _ORDINARY_SITE_SHIFT, _ASSUMED_SITE_STEPS, steps.gap_ratio)
-    return float(np.exp(-found.now.item()))
+    return float(np.exp(-found.now.item() / _SITE_TAIL))
 
 
 def _broad_p(steps: Steps, row: int, intent: Array) -> tuple[float, Array]:
