@@ -189,3 +189,12 @@ def test_a_cut_from_twenty_questions_to_five_raises_nothing_and_soon_is_usual(tm
     verdicts = study_of(tmp_path, worlds.as_file(answers.filter(kept))).analyze().verdicts
     assert "changed" not in verdicts["verdict"]
     assert "undecidable" not in verdicts.tail(2 * 6)["verdict"]
+
+
+def test_the_shortest_45_answers_of_100_cannot_tell(tmp_path):
+    answers = frame(lambda rng, wave, intent, _: of_many_lengths(rng, intent), waves=3, intents=20)
+    lost = LAST & (pl.col("answer").str.len_chars().rank("ordinal").over("wave") > 45)
+    study = study_of(tmp_path, answers.with_columns(**failed(lost)))
+    for verdicts in (study.analyze().verdicts, study.compare("w2").verdicts):
+        assert last_row(verdicts)["verdict"] == "undecidable"
+        assert "only 45 of 100 draws" in last_row(verdicts)["reason"]
