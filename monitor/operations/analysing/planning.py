@@ -38,7 +38,7 @@ def plan(study: StudyFolder, share: float, like: tuple[str, str] | None, engine:
     kind = (
         f"are like {like[1]}'s, not {like[0]}'s"
         if like
-        else "differ as subtly as a new version of a model does"
+        else "differ as subtly as a new version of Mistral 7B did"
     )
     change = f"{share:.0%} of one engine's later answers {kind}" if pilots else None
     return forecast(pilots, change, share, situation(study, inputs, names), _costs(study, pilots))
