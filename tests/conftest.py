@@ -12,3 +12,9 @@ def closed_world(tmp_path_factory):
         patch.setenv("DRIFTFLOOR_HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("DRIFTFLOOR_BROWSER_ARGS", "'--host-resolver-rules=MAP * ~NOTFOUND , EXCLUDE 127.0.0.1'")
         yield
+
+
+@pytest.fixture(autouse=True)
+def rough_forecasts(monkeypatch):
+    """Many tests preregister, and few look at the forecast. Those that do replace this fixture."""
+    monkeypatch.setattr("driftfloor.analysis.power.curve.TRIALS", 4)

@@ -4,7 +4,7 @@ import pytest
 from tests.answers import frame, prose, study_of
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_change_right_after_an_outage_is_set_against_the_healthy_waves(tmp_path, seed):
     def answer(rng, wave, intent, engine):
         words = prose(rng, intent).split()

@@ -21,6 +21,11 @@ ENGINE = (
 )
 
 
+@pytest.fixture
+def rough_forecasts():
+    """Here they get all their trials."""
+
+
 def test_without_a_pilot_plan_says_what_can_be_decided(tmp_path):
     study = Study.init(tmp_path)
     (study.path / "study.toml").write_text("".join(ENGINE.replace("bot", f"bot{n}") for n in range(8)))

@@ -204,7 +204,7 @@ def test_a_month_that_ends_on_a_monday_still_shows_its_change(study):
     add(study, days(0, 29, changed_on=14), wave_by="week")
     (study.path / "study.toml").write_text("[brands.Acme]")
     printed = run("analyze", "--study", study.path).stdout
-    assert "UNDECIDABLE. This wave has only one sitting" in printed
+    assert "UNDECIDABLE (provisional). With one sitting" in printed
     assert "Its last verdict, on 2026-W13: no change found" in printed
     assert "In 2026-W12, Acme went from 0% to 100%" in printed
     assert "Acme</bdi> went from 0% to 100%" in study.report().read_text("utf-8")
