@@ -75,7 +75,7 @@ def test_the_first_screen_answers_the_four_questions(browser, report, width):
     with opened(browser, report, width) as page:
         assert page.inner_text("h1") == "1 of 2 engines changed"
         overview = page.locator("#overview")
-        for said in ("Engine moved, wave w3: 3 of 6 questions", "Noise alone", "Yes.", "60 of 60"):
+        for said in ("Engine moved, wave w3: 3 of 6 questions", "one false alert a year", "Yes.", "60 of 60"):
             assert said in overview.inner_text()
         box = overview.bounding_box()
         assert box["y"] + box["height"] < 900
@@ -103,8 +103,9 @@ def test_it_prints_without_the_navigation(browser, report):
 def test_its_figures_are_those_of_the_csv_files(study, report):
     row = pl.read_csv(study.exports / "verdicts.csv").filter(engine="moved").row(-1, named=True)
     card = text_of(report, "#engines .card")
-    assert f"p = {row['p_value']:.2g} ({row['p_adjusted']:.2g} adjusted)" in card
-    assert f"{100 * row.get('effect_' + row['channel'], row['effect_text']):.1f} points" in card
+    assert f"p = {row['evidence_p']:.2g}; an alert in this wave takes {row['alert_level']:.2g}" in card
+    assert row["size_unit"] == "share"
+    assert f"moved by {100 * row['size']:+.3g} points" in card
     summary = json.loads((study.exports / "summary.json").read_bytes())
     assert f"{summary['moved']} of {summary['cells_with_floor']} cells moved" in text_of(report)
     brand = pl.read_csv(study.exports / "brands.csv").filter(engine="moved", wave="w3", brand="Taskwren")
