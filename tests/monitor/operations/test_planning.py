@@ -37,7 +37,7 @@ def test_without_a_pilot_plan_says_what_can_be_decided(tmp_path):
 
 
 def test_power_grows_with_the_design_and_with_the_waves(tmp_path):
-    plan = study_of(tmp_path, frame(waves=1, intents=6, replicates=8)).plan(share=0.75)
+    plan = study_of(tmp_path, frame(waves=1, intents=6, replicates=8)).plan(share=0.2)
     power = {(row["replicates"], row["intents"]): row["power_4_waves"] for row in plan.designs.to_dicts()}
     assert power[3, 3] < power[5, 6] < power[8, 12]
     assert plan.designs.select((pl.col("power") <= pl.col("power_4_waves")).all()).item()
