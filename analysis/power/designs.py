@@ -1,6 +1,6 @@
 """The table behind `plan`: what each design can find, how soon, and what it costs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -73,7 +73,7 @@ def forecast(
     )
     fewest = _fewest([row for row in rows if row.intents == costs.intents])
     recommendation = _recommendation(rows, fewest, costs)
-    wholly = [_planned(design, situation, costs, curve) for design in own_size if design.share == 1]
+    wholly = (_planned(Candidate(count, costs.intents, 1.0), situation, costs, curve) for count in replicates)
     if curve and not fewest and (for_whole := _fewest(wholly)):
         recommendation += (
             f" For the same change in all answers, {for_whole.replicates} replicates of today's intents will "
@@ -115,7 +115,7 @@ def _planned(
     )
 
 
-def _fewest(rows: list[PlannedDesign]) -> PlannedDesign | None:
+def _fewest(rows: Iterable[PlannedDesign]) -> PlannedDesign | None:
     """The first that finds the change within four waves or, with no pilot, can alert at once."""
     for row in rows:
         if row.can_decide if row.power_4_waves is None else row.power_4_waves >= ENOUGH_POWER:
